@@ -31,6 +31,16 @@ export function addSharedFlags(program: Command): void {
     .option("--json", "print JSON alone on stdout");
 }
 
+/** A secret may start with a dash. Unless the value of `config set` is a shared flag, it is moved behind `--`. */
+export function withLiteralValue(args: string[], program: Command): string[] {
+  const at = args.findIndex((arg, index) => arg === "config" && args[index + 1] === "set") + 3;
+  const [key = "-", value = ""] = at < 3 ? [] : args.slice(at - 1);
+  const isFlag = value === "--help" || program.options.some(({ long }) => long === value.split("=")[0]);
+
+  if (key.startsWith("-") || !value.startsWith("-") || isFlag || args.includes("--")) return args;
+  return [...args.toSpliced(at, 1), "--", value];
+}
+
 export function addNames(list: string, earlier: string[] = []): string[] {
   return [...earlier, ...list.split(/[\s,]+/).filter((name) => name !== "")];
 }

@@ -5,7 +5,7 @@ import { FORMATS } from "../runtime/apps/batch/output/trajectory.ts";
 import { fetchBase } from "../runtime/extras/mod.ts";
 import { addBatchesCommands } from "./batches_program.ts";
 import { EXIT } from "./exit_status.ts";
-import { addLabel, addNames, addSharedFlags, UsageError } from "./flags.ts";
+import { addLabel, addNames, addSharedFlags, UsageError, withLiteralValue } from "./flags.ts";
 import type { Handler, Lazily } from "./handler.ts";
 import { withHermesFlags, withHyphens } from "./hermes_flags.ts";
 import { checkToolsetsFlag, withRowFlags } from "./row_flags.ts";
@@ -13,7 +13,7 @@ import { printNotice, stderr, stdout } from "./ui/output.ts";
 
 const RUN_ID = "an id from `talaria runs list`, or its start";
 const LANGUAGE = "python, javascript or typescript (default: by extension; for stdin, by fence or python)";
-const SCRIPT_NAME = /^[^-].*\.(py|m?[jt]s)$/;
+const SCRIPT_NAME = /^[^-].*\.(py|[cm]?[jt]s)$/;
 const SERVICE = "the name of an MCP server, spotify, or nous for Nous Portal";
 
 /** Parses the command line, runs the command, and returns its exit status. */
@@ -23,7 +23,7 @@ export async function runProgram(args: string[]): Promise<number> {
 
   let status: number = EXIT.success;
   const program = buildProgram((given) => status = given);
-  await program.parseAsync(withHyphens(args, program), { from: "user" });
+  await program.parseAsync(withHyphens(withLiteralValue(args, program), program), { from: "user" });
   return status;
 }
 

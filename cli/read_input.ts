@@ -13,17 +13,16 @@ const CHOICES = "--language python, javascript or typescript";
 export async function readScript(file: string, given?: string): Promise<{ code: string; language?: Language }> {
   const chosen = given === undefined ? undefined : languageNamed(given);
 
-  if (file === "-") {
-    const code = await readText(Deno.stdin.readable, "stdin", MAX_FRAME_BYTES);
-    return { code: withUnixLineEnds(code), language: chosen };
-  }
-
-  const code = await readTextFile(file, MAX_FRAME_BYTES);
+  const code = await readFileOrStdin(file);
   if (code === undefined) {
     const advice = /[(\n]/.test(file) ? " To run code that is in no file, pipe it to `talaria run -`." : "";
     throw new UsageError(`The script ${file} does not exist.${advice}`);
   }
-  return { code: withUnixLineEnds(code), language: chosen ?? languageOf(file) };
+  return { code: withUnixLineEnds(code), language: file === "-" ? chosen : chosen ?? languageOf(file) };
+}
+
+function readFileOrStdin(file: string): Promise<string | undefined> {
+  return file === "-" ? readText(Deno.stdin.readable, "stdin", MAX_FRAME_BYTES) : readTextFile(file, MAX_FRAME_BYTES);
 }
 
 export function languageNamed(given: string): Language {
@@ -42,9 +41,9 @@ function languageOf(file: string): Language {
 
 const EXAMPLE = `such as '{"path": "a.txt"}', or @FILE`;
 
-/** Takes the JSON itself or, as curl does, `@` and the name of a file that holds it. */
+/** Takes the JSON itself or, as curl does, `@` and the name of a file that holds it, or `@-` for stdin. */
 export async function readJsonObject(given: string, what: string): Promise<Record<string, unknown>> {
-  const text = given.startsWith("@") ? await readTextFile(given.slice(1), MAX_FRAME_BYTES) : given;
+  const text = given.startsWith("@") ? await readFileOrStdin(given.slice(1)) : given;
   if (text === undefined) throw new UsageError(`${what}: The file ${given.slice(1)} does not exist.`);
 
   let value: unknown;

@@ -5,7 +5,9 @@ import { type SharedFlags, UsageError } from "../flags.ts";
 import { Interruption } from "../interruption.ts";
 import { FOR_ONE_SCRIPT, openRuntime } from "../open_runtime.ts";
 import { readJsonObject, readScript } from "../read_input.ts";
+import { scriptWarnings } from "../script_warnings.ts";
 import { followRun } from "../ui/follow_run.ts";
+import { warn } from "../ui/output.ts";
 
 interface RunFlags extends SharedFlags {
   language?: string;
@@ -24,11 +26,16 @@ export async function run(flags: RunFlags, file: string, extra?: string): Promis
     );
   }
 
+  if (file === "-" && flags.inputs === "@-") {
+    throw new UsageError("The script and --inputs cannot both come from stdin. Put one of them in a file.");
+  }
+
   const inputs = flags.inputs === undefined ? undefined : await readJsonObject(flags.inputs, "--inputs");
   const timeout = flags.timeout === undefined ? undefined : parseSeconds(flags.timeout);
   const engine = flags.engine === undefined ? undefined : engineNamed(flags.engine);
   const { atomic, packages, metadata } = flags;
   const script = await readScript(file, flags.language);
+  scriptWarnings(file, script.code, flags.workspace).forEach(warn);
 
   using interruption = new Interruption();
   await using runtime = await openRuntime(flags, {

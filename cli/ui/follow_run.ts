@@ -1,10 +1,11 @@
 import type { ExecuteOptions, RunDetail, RunResult, Runs } from "../../mod.ts";
 import { unlessThrown } from "../../runtime/lib/errors.ts";
 import { stringifyField } from "../../runtime/lib/json.ts";
+import { INTERRUPTED } from "../../runtime/runs/script.ts";
 import { exitStatusOf } from "../exit_status.ts";
 import type { SharedFlags } from "../flags.ts";
 import type { Interruption } from "../interruption.ts";
-import { stderr, stdout } from "./output.ts";
+import { stderr, stdout, warn } from "./output.ts";
 import { printDisplays } from "./save_displays.ts";
 
 type Start = (listeners: Pick<ExecuteOptions, "signal" | "onOutput">) => Promise<RunResult>;
@@ -48,12 +49,16 @@ function lackedApproval({ calls, error_code }: RunDetail): boolean {
   return calls.some(({ verdict, error }) => verdict === "ask" && error?.code === "denied");
 }
 
+const REPLACED_BYTES = "The output has U+FFFD, which takes the place of bytes that are not UTF-8. " +
+  "A script's stdout carries only text, so have it write binary data to a file.";
+
 /** Shows a run to a person: its output as it comes, then its error or its result. */
 class RunPrinter {
   readonly #onReaderGone: () => void;
   #hasPrinted = false;
   #isReaderGone = false;
   #isStderrMidLine = false;
+  #hasReplacedBytes = false;
 
   constructor(onReaderGone: () => void) {
     this.#onReaderGone = onReaderGone;
@@ -69,6 +74,7 @@ class RunPrinter {
     }
 
     this.#hasPrinted = true;
+    this.#hasReplacedBytes ||= text.includes("\uFFFD");
     if (stdout.write(text)) return;
 
     this.#isReaderGone = true;
@@ -77,9 +83,12 @@ class RunPrinter {
 
   finish(run: RunResult, nextSteps: readonly string[]): void {
     const { status, result, result_repr, displays, error } = run;
-    if (this.#isReaderGone && status === "interrupted") return;
+    // The error is worth showing if it says more, as that an atomic run was undone.
+    if (this.#isReaderGone && status === "interrupted" && error === INTERRUPTED.error) return;
 
-    if (this.#isStderrMidLine && (error !== null || displays.length > 0)) stderr.line("");
+    const mayBeDamaged = this.#hasReplacedBytes && !stdout.isTerminal;
+    if (this.#isStderrMidLine && (error !== null || displays.length > 0 || mayBeDamaged)) stderr.line("");
+    if (mayBeDamaged) warn(REPLACED_BYTES);
     printDisplays(displays);
     if (error !== null) stderr.line(error.trimEnd());
     for (const step of nextSteps) stderr.line(step);

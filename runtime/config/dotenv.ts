@@ -2,10 +2,10 @@
 
 import { join } from "node:path";
 import { unlessThrown } from "../lib/errors.ts";
-import { readTextFile, withUnixLineEnds } from "./read_text.ts";
+import { brokenLinkWarnings, readTextFile, withUnixLineEnds } from "./read_text.ts";
 
 const ASSIGNMENT = /[ \t]*(?:export[ \t]+)?(?<name>[A-Za-z_][\w.-]*)[ \t]*=/;
-const QUOTED = /[ \t]*(?:"(?<double>[^"\\]*(?:\\[^][^"\\]*)*)"|'(?<single>[^']*)')[ \t]*(?:#[^\n]*)?/;
+const QUOTED = /[ \t]*(?:"(?<double>[^"\\]*(?:\\[^][^"\\]*)*)"|'(?<single>[^']*)')[ \t]*(?:#(?<comment>[^\n]*))?/;
 const BARE = /(?![ \t]*["'])(?<bare>[^\n]*)/;
 const STATEMENT = new RegExp(`(?:${ASSIGNMENT.source}(?:${QUOTED.source}|${BARE.source})|[^\\n]*)(?:\\n|$)`, "g");
 
@@ -36,15 +36,17 @@ export function assignmentsIn(text: string): [name: string, value: string][] {
 
 /** Sets `name`, and leaves every other line as it was. */
 export function editDotenv(text: string, name: string, value: string): string {
-  const assignment = `${name}=${quote(value)}\n`;
+  const assignment = `${name}=${quote(value)}`;
   const statements = Array.from(text.matchAll(STATEMENT));
 
   if (!statements.some(({ groups }) => groups?.name === name)) {
-    return text === "" || text.endsWith("\n") ? text + assignment : `${text}\n${assignment}`;
+    return text === "" || text.endsWith("\n") ? `${text}${assignment}\n` : `${text}\n${assignment}\n`;
   }
   return statements.map(({ 0: source, groups }) => {
     if (groups?.name !== name) return source;
-    return /^\s*export\s/.test(source) ? `export ${assignment}` : assignment;
+
+    const comment = groups.comment ?? /[ \t]#(.*)/s.exec(groups.bare ?? "")?.[1];
+    return `${/^\s*export\s/.test(source) ? "export " : ""}${assignment}${comment ? ` #${comment}` : ""}\n`;
   }).join("");
 }
 
@@ -71,9 +73,10 @@ export interface LoadedEnvironment {
 
 export async function loadEnvironment(home: string): Promise<LoadedEnvironment> {
   const file = join(home, ".env");
-  const { values: secrets, badLines } = parseDotenv(withUnixLineEnds(await readTextFile(file) ?? ""));
+  const text = await readTextFile(file);
+  const { values: secrets, badLines } = parseDotenv(withUnixLineEnds(text ?? ""));
 
-  const warnings = badLines.slice(0, 3)
+  const warnings = text === undefined ? brokenLinkWarnings(file) : badLines.slice(0, 3)
     .map((line) => `${file}:${line}: Ignored. Expected NAME=value, with any quotes closed.`);
   const env = { ...secrets, ...Deno.env.toObject() };
   return { secrets, env: env.USER && env.HOME ? env : { ...accountVariables(), ...env }, warnings };

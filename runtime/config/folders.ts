@@ -11,8 +11,8 @@ export const CREATED_WORKSPACES = "by-id";
 
 /** The absolute path of the folder that holds `config.yaml`, `.env` and the store. It need not exist yet. */
 export function resolveHome(given?: string): string {
-  const home = given || Deno.env.get("TALARIA_HOME") || "~/.talaria";
-  const userHome = Deno.env.get("HOME");
+  const home = given || folderVariable("TALARIA_HOME") || "~/.talaria";
+  const userHome = folderVariable("HOME");
 
   if (!userHome && expandHome(home, "") !== home) {
     throw new ConfigError(`HOME is not set, so ${home} cannot be found. Set TALARIA_HOME to a folder.`);
@@ -20,10 +20,27 @@ export function resolveHome(given?: string): string {
   return resolve(expandHome(home, userHome));
 }
 
+function folderVariable(name: string): string | undefined {
+  try {
+    return Deno.env.get(name);
+  } catch (cause) {
+    if (!(cause instanceof Deno.errors.InvalidData)) throw cause;
+    throw new ConfigError(`${name} is not valid UTF-8. Set it to a folder whose path is.`, { cause });
+  }
+}
+
 /** Returns the real, absolute path of a workspace folder, which must exist. */
 export async function resolveWorkspace(folder: string): Promise<string> {
+  if (folder === "") throw new ConfigError("The workspace's name is empty. Name a folder, or leave it out.");
+
   const stat = await Deno.stat(folder).catch(() => undefined);
-  if (stat?.isDirectory) return await Deno.realPath(folder);
+  if (stat?.isDirectory) {
+    return await Deno.realPath(folder).catch((cause) => {
+      throw new ConfigError(`The workspace cannot be used: ${systemReason(cause)}. Rename it, or choose another.`, {
+        cause,
+      });
+    });
+  }
 
   const fault = stat ? "is not a folder" : "does not exist";
   throw new ConfigError(`The workspace ${resolve(folder)} ${fault}. Create it, or choose another.`);

@@ -7,7 +7,7 @@ import { type LoadedEnvironment, loadEnvironment } from "./dotenv.ts";
 import { expandVariables } from "./expand_variables.ts";
 import { formatKeyPath, type KeyPath, startsWith, valueAt } from "./key_path.ts";
 import { classifyUnknownKeys, SchemaOutline } from "./known_keys.ts";
-import { readTextFile, withUnixLineEnds } from "./read_text.ts";
+import { brokenLinkWarnings, readTextFile, withUnixLineEnds } from "./read_text.ts";
 import type { YamlSource } from "./yaml_source.ts";
 
 const MAX_ERRORS = 10;
@@ -63,7 +63,8 @@ export async function loadConfig<Schema extends z.ZodType>(
     throw new ConfigError([...causes, ...errors].slice(0, MAX_ERRORS).map(locate).join("\n"));
   }
 
-  const warnings = [...unknown?.warnings ?? [], ...unsetInUse].map(locate);
+  const warnings = source ? [] : brokenLinkWarnings(file);
+  warnings.push(...[...unknown?.warnings ?? [], ...unsetInUse].map(locate));
   return { ...environment, config, file, warnings: [...environment.warnings, ...warnings] };
 }
 

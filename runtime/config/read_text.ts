@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { detectSourceCharset } from "../lib/encoding.ts";
-import { messageOf } from "../lib/errors.ts";
+import { messageOf, unlessThrown } from "../lib/errors.ts";
 import { MIB } from "../lib/limits.ts";
 import { ConfigError } from "./config_error.ts";
 
@@ -16,6 +16,13 @@ export async function readTextFile(path: string, maxBytes = MAX_CONFIG_BYTES): P
     if (error instanceof ConfigError) throw error;
     throw new ConfigError(`Cannot read ${path}: ${systemReason(error)}.`, { cause: error });
   }
+}
+
+/** For a file that is optional. If a link to it is broken, the user still believes that it applies. */
+export function brokenLinkWarnings(path: string): string[] {
+  const target = unlessThrown(() => Deno.readLinkSync(path));
+  if (target === undefined || unlessThrown(() => Deno.statSync(path))) return [];
+  return [`${path}: Ignored. It is a link to ${target}, which does not exist.`];
 }
 
 /** Stops at the limit, so an endless stream is an error too. */

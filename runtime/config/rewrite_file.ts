@@ -1,4 +1,4 @@
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
 import { writeAtomically } from "../lib/fs.ts";
 import { exceedsBytes, MIB } from "../lib/limits.ts";
 import { waitForLock } from "../lib/locks.ts";
@@ -24,7 +24,7 @@ export async function rewriteFile(
 ): Promise<void> {
   try {
     await Deno.mkdir(dirname(path), { recursive: true, mode: 0o700 });
-    const target = await Deno.realPath(path).catch(() => path);
+    const target = await targetOf(path);
 
     // The lock is on the folder, since the file itself is about to be replaced.
     using folder = await Deno.open(dirname(target));
@@ -41,6 +41,18 @@ export async function rewriteFile(
   } catch (error) {
     if (error instanceof ConfigError || signal?.aborted) throw error;
     throw new ConfigError(`Cannot write ${path}: ${systemReason(error)}.`, { cause: error });
+  }
+}
+
+/** Where a path leads, even through a link to a file that does not exist yet. */
+async function targetOf(path: string): Promise<string> {
+  try {
+    return await Deno.realPath(path);
+  } catch (error) {
+    if (!(error instanceof Deno.errors.NotFound)) throw error;
+
+    const target = await Deno.readLink(path).catch(() => undefined);
+    return target === undefined ? path : await targetOf(resolve(await Deno.realPath(dirname(path)), target));
   }
 }
 

@@ -15,6 +15,8 @@ interface WriteOptions {
   isDurable?: boolean;
   /** Do not call `removeStaleTempFiles`, which lists the folder. */
   skipCleanup?: boolean;
+  /** Gives the temporary file whatever else it should have of the file that it replaces. */
+  inherit?(path: string, temp: string): void;
   /** A last check. If it throws, the file stays as it was. */
   beforeRename?(): void;
   signal?: AbortSignal;
@@ -27,7 +29,7 @@ interface WriteOptions {
 export async function writeAtomically(
   path: string,
   pieces: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
-  { mode, newFileMode = 0o600, isDurable, skipCleanup, beforeRename, signal }: WriteOptions = {},
+  { mode, newFileMode = 0o600, isDurable, skipCleanup, inherit, beforeRename, signal }: WriteOptions = {},
 ): Promise<void> {
   const old = statIfPresent(path);
   const finalMode = mode ?? old?.mode ?? undefined;
@@ -48,6 +50,7 @@ export async function writeAtomically(
 
     // A change of owner clears the set-user-ID bit, so the mode comes second.
     if (old) await keepOwner(temp, old);
+    if (old) inherit?.(path, temp);
     if (finalMode !== undefined) await Deno.chmod(temp, finalMode & 0o7777);
     if (isDurable) await file.sync();
 

@@ -35,6 +35,9 @@ Deno.test("an upper-case key is a secret, and goes to .env", async () => {
   assert.deepEqual(saved, { code: 0, stdout: "", stderr: `Saved SAMPLE_TOKEN to ${join(cli.home, ".env")}.\n` });
 
   assert.equal((await cli.run(["config", "get", "SAMPLE_TOKEN"])).stdout, "s3cret #1\n");
+
+  assert.equal((await cli.run(["config", "set", "SAMPLE_TOKEN", "-V3ry", "--json"])).code, 0);
+  assert.equal(await Deno.readTextFile(join(cli.home, ".env")), "SAMPLE_TOKEN=-V3ry\n");
   assert.equal(await cli.readConfig(), before);
 });
 

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { join } from "node:path";
+import { scriptWarnings } from "../../cli/script_warnings.ts";
 import { createRuntime } from "../../mod.ts";
 import { testCli } from "../support/cli.ts";
 
@@ -131,7 +132,37 @@ for (const [signal, script] of [["SIGINT", "a.py"], ["SIGTERM", "a.js"]]) {
   });
 }
 
-Deno.test("a closed stdout ends the run quietly", async () => {
+Deno.test("a warning says what a script cannot see or print", async ({ step }) => {
+  const files = {
+    "sub/a.js": "process.stdin; __dirname; process.stdout.write(Buffer.of(inputs.byte)); 0",
+    "sub/helper.py": "",
+  };
+  await using cli = await testCli({ files });
+  const folder = await Deno.realPath(join(cli.workspace, "sub"));
+
+  await step("piped input, its own folder, and bytes that are not text", async () => {
+    const { code, stderr } = await cli.run(["run", "sub/a.js", "--inputs", "@-"], '{"byte": 255}');
+
+    assert.equal(code, 0);
+    assert.match(
+      stderr,
+      /^warning: A script's stdin is empty.*\nwarning: In sub.a.js, __dirname .*\nwarning: .*U\+FFFD.*\n$/,
+    );
+  });
+
+  await step("the modules beside it, unless its folder is the workspace", () => {
+    const warnings = (code, workspace = cli.workspace) => scriptWarnings(join(folder, "a.js"), code, workspace);
+
+    assert.match(
+      warnings("import os\nfrom helper import x")[0],
+      /imports helper, which is looked for in the workspace/,
+    );
+    assert.match(warnings("import { x } from './lib.js'")[0], /imports \.\/lib\.js,/);
+    assert.deepEqual([warnings("import os"), warnings("import helper; __file__", folder)], [[], []]);
+  });
+});
+
+Deno.test("a closed stdout ends the run quietly, unless that undoes its changes", async () => {
   await using cli = await testCli({ files: { "a.js": "while (true) console.log('more')" } });
   const running = cli.start(["run", "a.js"]);
 
@@ -140,4 +171,13 @@ Deno.test("a closed stdout ends the run quietly", async () => {
 
   const { code, stderr } = await running.finish();
   assert.deepEqual({ code, stderr }, { code: 130, stderr: "" });
+
+  await Deno.writeTextFile(
+    join(cli.workspace, "b.js"),
+    "require('fs').writeFileSync('x', ''); for (;;) console.log(1)",
+  );
+  const atomic = cli.start(["run", "b.js", "--atomic"]);
+  await atomic.sees("1\n");
+  await atomic.closeStdout();
+  assert.match((await atomic.finish()).stderr, /its changes to files were undone/);
 });

@@ -5,7 +5,7 @@ import { testCli } from "../support/cli.ts";
 import { scratchFolder, testRuntime } from "../support/runtime.ts";
 import { testServer } from "../support/server.ts";
 import { simpleTool } from "../support/tools.ts";
-import { stoppedAt, treeOf } from "./support.ts";
+import { HAS_PYTHON, native, stoppedAt, treeOf } from "./support.ts";
 
 const FILES = {
   "a.txt": "one\ntwo\n",
@@ -82,6 +82,91 @@ Deno.test("a run's changes", async ({ step }) => {
       }
     },
   );
+
+  await step("are undone under a hard link that the run never used, and that link is joined again", async () => {
+    const scripts = [
+      'open("a", "w").write("new"); os.remove("a")',
+      'open("a", "a").write("er"); os.chmod("a", 0o600); os.rename("b", "a")',
+      'os.remove("a")',
+      'tools.write_file(path="a", content="new")',
+    ];
+    for (const code of scripts) {
+      await start({ "a": "old", "b": "b", "d/x": "x" });
+      await Deno.link(join(t.workspace, "a"), join(t.workspace, "d/twin"));
+      const before = treeOf(t.workspace);
+
+      assert.deepEqual((await runs.undo((await t.python(`import os\n${code}`)).run_id)).not_restored, [], code);
+      assert.deepEqual([treeOf(t.workspace), (await Deno.stat(join(t.workspace, "a"))).nlink], [before, 2], code);
+    }
+
+    await using outside = await scratchFolder();
+    await Deno.rename(join(t.workspace, "d/twin"), join(outside.path, "twin"));
+    const { not_restored } = await runs.undo((await t.python(`import os\n${scripts[0]}`)).run_id);
+    const reason = "it is back, but a hard link to it that is not in the workspace keeps the change";
+    assert.deepEqual([not_restored, await text("a")], [[{ path: "a", reason }], "old"]);
+  });
+
+  await step("keep a named pipe that was moved, used or given another mode", async () => {
+    await start();
+    await t.call("terminal", { cmd: "mkfifo old/pipe" });
+    const state = () => Deno.lstat(join(t.workspace, "old/pipe")).then(({ ino, mode }) => [ino, mode]);
+    const before = await state();
+
+    const { run_id } = await t.python('import os\nos.rename("old", "new"); os.chmod("new/pipe", 0o600)');
+    assert.doesNotMatch((await runs.diff(run_id)).diff, /pipe/);
+    assert.deepEqual([(await runs.undo(run_id)).not_restored, await state()], [[], before]);
+
+    for (const cmd of ["echo x 1<> old/pipe", "chmod 600 old/pipe"]) {
+      const { error } = await t.python(`import os\nos.system("${cmd}"); 1 / 0`, { atomic: true });
+      assert.deepEqual([error.trimEnd().endsWith("were undone."), await state()], [true, before], error);
+    }
+    await Deno.remove(join(t.workspace, "old/pipe"));
+  });
+
+  if (HAS_PYTHON && Deno.build.os === "linux") {
+    await step(
+      "keep extended attributes and access lists, when a file is replaced and when it is put back",
+      async () => {
+        await start();
+        // User 12 may write a.txt and its group may not, though the mode reads 660. New files in old/ would let user 12 in.
+        await native(
+          `import os, struct
+entries = [(1, 6, -1), (2, 6, 12), (4, 0, -1), (16, 6, -1), (32, 0, -1)]
+acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+os.setxattr("a.txt", "system.posix_acl_access", acl); os.setxattr("old", "system.posix_acl_default", acl)
+os.setxattr("a.txt", "user.tag", b"\\0\\xff"); os.setxattr("b.txt", "user.empty", b"")`,
+          t.workspace,
+        );
+        const attributes = () =>
+          native(
+            `import os
+for path in "a.txt", "b.txt", "old", "old/gone.txt":
+    print(os.stat(path).st_mode, [(name, os.getxattr(path, name)) for name in sorted(os.listxattr(path))])`,
+            t.workspace,
+          );
+        const before = await attributes();
+
+        const replaced = await t.python(`for path in "a.txt", "old/gone.txt": tools.write_file(path=path, content="new")
+tools.patch(path="b.txt", old_string="bee", new_string="wasp")`);
+        assert.deepEqual([replaced.error, await attributes()], [null, before]);
+
+        const removed = await t.python(`import os
+for path in "a.txt", "b.txt", "old/gone.txt": os.remove(path)
+os.rmdir("old")`);
+        await runs.undo(removed.run_id);
+        assert.deepEqual([removed.error, await attributes()], [null, before]);
+      },
+    );
+  }
+
+  await step("give a diff that git refuses if a file's content is left out", async () => {
+    await start();
+    const { diff } = await runs.diff((await t.python('open("huge", "w").truncate(5_000_000)')).run_id);
+    assert.match(diff, /\[The content of huge is not shown: it is too large to show\.\]/);
+
+    await Deno.remove(join(t.workspace, "huge"));
+    assert.equal((await t.call("terminal", { cmd: "git apply", stdin: diff })).exit_code, 1);
+  });
 
   await step("never cost the only copy of an older file that a command moved to a new path", async () => {
     await start({ "data/f": "precious" });

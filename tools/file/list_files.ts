@@ -67,12 +67,17 @@ function depthHint({ entries }: Listing, depth: number | undefined): string | un
   return hasUnopened ? "Nothing in this folder matches. Set recursive to look in the folders below it." : undefined;
 }
 
-function describeGaps({ truncated, unreadable }: Listing, show: (entry: string) => string): string {
+function describeGaps({ entries, truncated, unreadable }: Listing, show: (entry: string) => string): string {
   const gaps = [];
   if (truncated) gaps.push(`Stopped after ${MAX_ENTRIES} entries. List a smaller folder, or use search_files.`);
   if (unreadable.length > 0) {
     gaps.push(
       `Folders that could not be opened (${unreadable.length}): ${unreadable.slice(0, 10).map(show).join(", ")}.`,
+    );
+  }
+  if (entries.some(({ path, size }) => size === 0 && path.includes("\uFFFD"))) {
+    gaps.push(
+      "A name that is not UTF-8 is shown with \uFFFD and size 0. Use Python's os or the terminal for such a file.",
     );
   }
   return gaps.join(" ");

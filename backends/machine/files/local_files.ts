@@ -14,13 +14,19 @@ const SMALL_READ_BYTES = 256 * 1024;
 const cleanedFolders = new Set<string>();
 const MAX_CLEANED_FOLDERS = 10_000;
 
-export const localFiles: FileBackend = {
-  realPath: (path, options) => attempt("read", path, options, () => realPath(path)),
-  read: (path, range, options) => attempt("read", path, options, () => readPart(path, range)),
-  write: (path, file, options) => attempt("write", path, options, () => writeFile(path, file, options?.signal)),
-  remove: (path, options) => attempt("remove", path, options, () => Deno.remove(path)),
-  list: (path, limits, options) => attempt("list", path, options, () => listFolder(path, limits, options?.signal)),
-};
+/** Copies extended attributes from one file to another. That takes system calls, so the file process passes it in. */
+type CopyAttributes = (from: string, to: string) => void;
+
+export function createLocalFiles(inherit?: CopyAttributes): FileBackend {
+  return {
+    realPath: (path, options) => attempt("read", path, options, () => realPath(path)),
+    read: (path, range, options) => attempt("read", path, options, () => readPart(path, range)),
+    write: (path, file, options) =>
+      attempt("write", path, options, () => writeFile(path, file, inherit, options?.signal)),
+    remove: (path, options) => attempt("remove", path, options, () => Deno.remove(path)),
+    list: (path, limits, options) => attempt("list", path, options, () => listFolder(path, limits, options?.signal)),
+  };
+}
 
 async function attempt<Result>(
   action: Parameters<typeof fileError>[1],
@@ -74,6 +80,7 @@ function enlarged(buffer: Uint8Array, length: number): Uint8Array<ArrayBuffer> {
 async function writeFile(
   path: string,
   { bytes, mode }: { bytes: Uint8Array; mode?: number },
+  inherit: CopyAttributes | undefined,
   signal?: AbortSignal,
 ): Promise<{ createdFolders: string[] }> {
   const target = realPath(path);
@@ -95,7 +102,7 @@ async function writeFile(
 
   try {
     if (createdFolders.length > 0) await Deno.mkdir(folder, { recursive: true });
-    await writeAtomically(target, [bytes], { mode, newFileMode: 0o666, skipCleanup, beforeRename, signal });
+    await writeAtomically(target, [bytes], { mode, newFileMode: 0o666, skipCleanup, inherit, beforeRename, signal });
     return { createdFolders };
   } catch (error) {
     for (const created of createdFolders.toReversed()) await Deno.remove(created).catch(() => {});

@@ -23,6 +23,24 @@ Deno.test("setSecret changes one variable and keeps the other lines", async () =
   assert.equal((await Deno.stat(join(sample.home, ".env"))).mode & 0o777, 0o600);
 });
 
+Deno.test("setSecret keeps the comment beside a value", async () => {
+  using sample = sampleHome("", "A=1 # work\nB='# 2'# home\nC=a#b\n");
+  for (const name of "ABC") await setSecret(sample.home, name, "new");
+
+  assert.equal(sample.read(".env"), "A=new # work\nB=new # home\nC=new\n");
+});
+
+Deno.test("a broken link is reported when it is read, and stays a link when it is written", async () => {
+  using sample = sampleHome();
+  for (const name of [".env", "config.yaml"]) await Deno.symlink(`my${name}`, join(sample.home, name));
+
+  const warningFor = (name) => `${sample.home}/${name}: Ignored. It is a link to my${name}, which does not exist.`;
+  assert.deepEqual((await sample.load()).warnings, [".env", "config.yaml"].map(warningFor));
+
+  await setSecret(sample.home, "A", "1");
+  assert.deepEqual([sample.read("my.env"), sample.read(".env")], ["A=1\n", "A=1\n"]);
+});
+
 Deno.test("setSecret makes a home folder for its owner alone", async () => {
   using sample = sampleHome();
   const home = join(sample.home, "new");

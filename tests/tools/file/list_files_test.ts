@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { resolveWorkspace } from "../../../runtime/config/folders.ts";
 import { testRuntime } from "../../support/runtime.ts";
 
 const files = { "b.py": "12", ".env": "", "src/a.py": "123", "src/deep/c.ts": "", "copy (1).txt": "" };
@@ -12,6 +13,13 @@ Deno.test("list_files lists one folder, with paths that the other tools take", a
   });
   await assert.rejects(t.call("list_files", { path: "scr" }), { code: "not_found", message: /src/ });
   await assert.rejects(t.call("list_files", { path: "b.py" }), { message: /not a folder/ });
+
+  await assert.rejects(resolveWorkspace(""), { name: "ConfigError", message: /name is empty/ });
+  if (Deno.build.os !== "linux") return;
+
+  await t.call("terminal", { cmd: "mkdir $'\\xe9'; ln -s $'\\xe9' latin; echo x > src/$'\\xe9'" });
+  assert.match((await t.call("list_files", { path: "src" })).hint, /not UTF-8/);
+  await assert.rejects(resolveWorkspace(`${t.workspace}/latin`), { name: "ConfigError", message: /not valid UTF-8/ });
 });
 
 Deno.test("list_files filters by name or by path", async () => {

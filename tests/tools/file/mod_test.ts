@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { EnvFiles } from "../../../runtime/policy/env_files.ts";
 import { mockMachine } from "../../support/machine.ts";
-import { localFiles } from "../../../backends/machine/files/local_files.ts";
+import { createLocalFiles } from "../../../backends/machine/files/local_files.ts";
 import { ripgrepSearch } from "../../../backends/machine/files/search/ripgrep_search.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { Secrets } from "../../../runtime/lib/secrets.ts";
@@ -11,6 +11,8 @@ import { scratchFolder } from "../../support/runtime.ts";
 import { filesIn } from "./workspace_files.ts";
 
 /** The toolset on a backend and a home of the test's choosing. */
+const localFiles = createLocalFiles();
+
 function toolsetOn({ backend = localFiles, workspace, home = "/home/me" }) {
   const secrets = new Secrets({ secrets: {}, env: {}, passed: [] });
   const tools = fileTools({ secrets, envFiles: new EnvFiles(secrets), judgeSearch: () => () => undefined });

@@ -102,9 +102,10 @@ export class ChangeLog implements Disposable {
   }
 
   *#eventsOf(file: TrackedFile): Generator<ChangeEvent> {
-    const { id, identity, first, isOriginal, target, last, lost, isForeign, isUnattributed } = file;
+    const { id, identity, first, isOriginal, target, links, attributes } = file;
+    const { last, lost, isForeign, isUnattributed } = file;
 
-    yield ["file", id, { identity, first, isOriginal, target }];
+    yield ["file", id, { identity, first, isOriginal, target, links, attributes }];
     if (last) yield ["changed", id, last];
     if (lost) yield ["lost", id, lost];
     if (isForeign) yield ["foreign", id];

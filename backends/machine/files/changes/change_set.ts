@@ -4,7 +4,7 @@ import { relative } from "node:path";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import type { FileChange } from "../../../../runtime/runs/file_changes.ts";
 import { decodeMessage, type Stat } from "../../../../runtime/sandbox/file_protocol.ts";
-import { isFolder } from "../posix/posix.ts";
+import { type Attributes, isFolder, isSpecial } from "../posix/posix.ts";
 import { framesIn, type ReadAt } from "../process/frame_file.ts";
 
 /** The log's name in the run's folder. */
@@ -19,7 +19,11 @@ export type ChangeEvent =
   /** Always the first. */
   | ["start", RunInfo]
   /** A file, folder or link is first seen. */
-  | ["file", id: number, Pick<TrackedFile, "identity" | "first" | "isOriginal" | "target">]
+  | [
+    "file",
+    id: number,
+    Pick<TrackedFile, "identity" | "first" | "isOriginal" | "target" | "links" | "attributes">,
+  ]
   | ["changed", id: number, FileState]
   /**
    * Another program changed a file or a path that the run had only looked at. That does not count as the run's change.
@@ -66,6 +70,9 @@ export interface TrackedFile {
   /** Absent until it changes. */
   last?: FileState;
   target?: string;
+  /** How many hard links it had before the run, if it had several. */
+  links?: number;
+  attributes?: Attributes;
   /** The backed-up blocks of its original content, by block number. The other blocks are still in the file. */
   blocks: Map<number, Extent>;
   result?: Extent;
@@ -246,7 +253,7 @@ export function isWhole({ first, blocks, target }: TrackedFile): boolean {
   return target !== undefined || isFolder(first) || blocks.size >= Math.ceil(first.size / BLOCK_BYTES);
 }
 
-/** Whether a file has been written, or has had its mode changed. A folder's time says only that its entries changed. */
+/** Whether a file has been written, or has had its mode changed. A folder's or a pipe's time says only that it was used. */
 export function differs(a: FileState, b: FileState): boolean {
-  return a.mode !== b.mode || (!isFolder(a) && (a.size !== b.size || a.mtime !== b.mtime));
+  return a.mode !== b.mode || (!isFolder(a) && !isSpecial(a) && (a.size !== b.size || a.mtime !== b.mtime));
 }

@@ -208,9 +208,11 @@ export class ChangeTracker {
 
   async #add(path: string, stat: Stat, isOriginal: boolean): Promise<TrackedFile> {
     const target = isLink(stat) ? await this.posix.readlink(path) : undefined;
-    const id = this.changes.lastId + 1;
+    const links = isOriginal && isFile(stat) && stat.nlink > 1 ? stat.nlink : undefined;
+    const attributes = isOriginal ? this.posix.readAttributes?.(path) : undefined;
+    const [id, identity, first] = [this.changes.lastId + 1, identityOf(stat), stateIn(stat)];
 
-    this.log.record(["file", id, { identity: identityOf(stat), first: stateIn(stat), isOriginal, target }]);
+    this.log.record(["file", id, { identity, first, isOriginal, target, links, attributes }]);
     const file = this.changes.file(id);
     this.#commandsWhenSeen.set(file, this.#commands);
     return file;

@@ -124,7 +124,15 @@ export async function changedFiles(posix: Posix, log: ChangeLog): Promise<Change
   const files: ChangedFile[] = [];
   for (const { path, change, realPath } of log.changes.list()) {
     const { before, after } = log.changes.paths.get(realPath)!;
-    files.push({ path, change, before: await versionOf(before, "before"), after: await versionOf(after, "after") });
+    const versions = before && before === after && hasOnlyNewMode(before)
+      ? { before: { mode: before.first.mode }, after: { mode: stateOf(before).mode } }
+      : { before: await versionOf(before, "before"), after: await versionOf(after, "after") };
+    files.push({ path, change, ...versions });
   }
   return files;
+}
+
+/** Such a change can be shown without the content, which may be large or have changed since. */
+function hasOnlyNewMode(file: TrackedFile): boolean {
+  return !file.lost && file.blocks.size === 0 && !differs(file.first, { ...stateOf(file), mode: file.first.mode });
 }

@@ -6,6 +6,7 @@ import {
   isBelowLink,
   isFile,
   isFolder,
+  isSpecial,
   lstatIfPresent,
   lstatRecorded,
   openFile,
@@ -65,7 +66,8 @@ export async function restore(
   });
 
   await forEach(outsideIn, async (path, { original, currentPath }) => {
-    if (!original || !isFile(original.first) || currentPath === undefined || sources.has(original)) return;
+    const isMovable = isFile(original?.first) || isSpecial(original?.first);
+    if (!original || !isMovable || currentPath === undefined || sources.has(original)) return;
 
     const parked = tempPathIn(stableFolder(path));
     const staysThere = !steps.has(currentPath) && !log.changes.isTemporary(currentPath);
@@ -77,7 +79,7 @@ export async function restore(
   await forEach(insideOut, async (path, { original }) => {
     const stat = await lstatRecorded(posix, path);
     const isSameKind = (isFolder(stat) && isFolder(original?.first)) || (isFile(stat) && isFile(original?.first));
-    if (!stat || isSameKind) return;
+    if (!stat || isSameKind || (isSpecial(stat) && identityOf(stat) === original?.identity)) return;
 
     // A new folder stays if it holds something that the run did not make.
     if (isFolder(stat)) await ignoreErrno(original ? ["ENOENT"] : ["ENOTEMPTY", "EEXIST"], () => posix.rmdir(path));
@@ -91,11 +93,13 @@ export async function restore(
 
     if (isFolder(original.first)) return await ignoreErrno(["EEXIST"], () => posix.mkdir(path, OWNER_MAY_DO_ALL));
     if (original.target !== undefined) return await posix.symlink(original.target, path);
-    if (!isFile(original.first)) throw new PosixError("ENOTSUP", "it was a pipe, a socket or a device");
 
     const known = sources.get(original);
+    if (!known && !isFile(original.first)) throw new PosixError("ENOTSUP", "it was a pipe, a socket or a device");
+
     const source = known ?? tempPathIn(dirname(path));
-    if (!rewritten.has(original) && (!known || original.last)) await writeBack(posix, log, source, original);
+    const needsContent = isFile(original.first) && !rewritten.has(original) && (!known || original.last);
+    if (needsContent) await writeBack(posix, log, source, original);
     rewritten.add(original);
 
     const isTemporary = !known || parkedFiles.some(([, parked]) => parked === source);
@@ -143,8 +147,10 @@ async function writeBack(posix: Posix, log: ChangeLog, path: string, original: T
   }
 }
 
-async function restoreAttributes(posix: Posix, path: string, { first, target }: TrackedFile): Promise<void> {
+async function restoreAttributes(posix: Posix, path: string, original: TrackedFile): Promise<void> {
+  const { identity, first, target, attributes } = original;
   const now = await posix.lstat(path);
+  if (identityOf(now) !== identity) posix.writeAttributes?.(path, attributes);
 
   // Only root may give a file away. A change of owner clears the set-user-ID bit, so the mode comes second.
   if (now.uid !== first.uid || now.gid !== first.gid) {

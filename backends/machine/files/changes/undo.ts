@@ -3,10 +3,21 @@
 import { dirname } from "node:path";
 import { MIB } from "../../../../runtime/lib/limits.ts";
 import type { UndoOutcome } from "../../../../runtime/runs/file_service.ts";
-import { ignoreErrno, isBelowLink, isFile, isFolder, lstatRecorded, openFile, type Posix } from "../posix/posix.ts";
+import {
+  identityOf,
+  ignoreErrno,
+  isBelowLink,
+  isFile,
+  isFolder,
+  lstatRecorded,
+  openFile,
+  pathsBelow,
+  type Posix,
+} from "../posix/posix.ts";
 import type { ChangeLog } from "./change_log.ts";
 import {
   type ChangeSet,
+  differs,
   isSame,
   isUntouched,
   isWhole,
@@ -22,6 +33,7 @@ import { type Restoration, restore } from "./restore.ts";
 const POSSIBLE_COPY_BYTES = MIB;
 
 const CHANGED_SINCE = "it has changed since the run";
+const OTHER_NAME_CHANGED = "it is back, but a hard link to it that is not in the workspace keeps the change";
 
 export interface UndoOptions {
   /** What to do about a file that has changed since the run: touch nothing, leave only that file, or overwrite it. */
@@ -42,6 +54,7 @@ export async function undo(posix: Posix, log: ChangeLog, options: UndoOptions): 
   const failures = new Map<string, string>();
   const conflicts = new Map<string, string>();
   const locations = changes.locations();
+  const outOfReach = changes.isUndone ? new Set() : await locateOtherNames(posix, changes, locations);
 
   for (const [path, tracked] of changes.isUndone ? [] : changes.paths) {
     const isLeftAlone = changes.isTemporary(path) || (changes.isWalIndex(path) && tracked.before);
@@ -88,12 +101,44 @@ export async function undo(posix: Posix, log: ChangeLog, options: UndoOptions): 
   for (const [path, reason] of await restore(posix, log, steps)) failures.set(path, reason);
   if (failures.size === 0 && !changes.isUndone) log.record(["undone"]);
 
+  // Trying again would not help with these, so the run counts as undone.
+  for (const [path, { original }] of steps) {
+    const isStillChanged = original && outOfReach.has(original) && differs(original.first, stateOf(original));
+    if (isStillChanged) failures.getOrInsert(path, OTHER_NAME_CHANGED);
+  }
+
   const restored = listed.filter(({ realPath }) => steps.has(realPath) && !failures.has(realPath));
   return {
     restored: restored.map(({ path, change }) => ({ path, change })),
     not_restored: explained(failures),
     conflicts: [],
   };
+}
+
+/**
+ * Adds to `locations` the files that lost every name that the run used, but live on under a hard link that it never saw.
+ * Returns those for which the workspace has no such link.
+ */
+async function locateOtherNames(
+  posix: Posix,
+  changes: ChangeSet,
+  locations: Map<TrackedFile, string>,
+): Promise<Set<TrackedFile>> {
+  const wanted = new Map<string, TrackedFile>();
+  for (const [file, names] of Map.groupBy(changes.paths.values(), ({ before }) => before)) {
+    if (file && names.length < (file.links ?? 1) && !locations.has(file)) wanted.set(file.identity, file);
+  }
+
+  for await (const [path] of wanted.size > 0 ? pathsBelow(posix, changes.runInfo.workspace) : []) {
+    const stat = await ignoreErrno("any", () => posix.lstat(path));
+    const file = stat && wanted.get(identityOf(stat));
+    if (!file) continue;
+
+    locations.set(file, path);
+    wanted.delete(file.identity);
+    if (wanted.size === 0) break;
+  }
+  return new Set(wanted.values());
 }
 
 /** Why the path must not be touched, even by force. */

@@ -1,6 +1,6 @@
 import { formatPatch, type StructuredPatch, structuredPatch } from "diff";
 import { exactUtf8 } from "../../../../runtime/lib/encoding.ts";
-import { isLink } from "../posix/posix.ts";
+import { isLink, isSpecial } from "../posix/posix.ts";
 import type { ChangedFile, Version } from "./contents.ts";
 
 /** Comparing very different texts takes quadratic time, on the host's only thread. */
@@ -9,13 +9,21 @@ const MAX_DIFF_MS = 2000;
 /** The changes as `git diff` would show them. A file whose content cannot be shown has a line that says why. */
 export function unifiedDiff(files: readonly ChangedFile[]): string {
   const deadline = performance.now() + MAX_DIFF_MS;
+  // Git knows no pipes, sockets or devices, and would reject the whole diff.
+  const known = files.map((file) => ({ ...file, before: unlessSpecial(file.before), after: unlessSpecial(file.after) }))
+    .filter(({ before, after }) => before || after);
+
   // Git shows a file that became a link, or the reverse, as a deletion and a creation.
-  const parts = files.flatMap((file) =>
+  const parts = known.flatMap((file) =>
     file.before && file.after && isLink(file.before) !== isLink(file.after)
       ? [{ ...file, after: undefined }, { ...file, before: undefined }]
       : [file]
   );
   return parts.map((file) => diffOf(file, deadline - performance.now())).join("");
+}
+
+function unlessSpecial(version: Version | undefined): Version | undefined {
+  return isSpecial(version) ? undefined : version;
 }
 
 function diffOf({ path, before, after }: ChangedFile, timeout: number): string {
@@ -33,7 +41,11 @@ function diffOf({ path, before, after }: ChangedFile, timeout: number): string {
   };
 
   const missing = before?.missing ?? after?.missing;
-  if (missing) return `${formatPatch(header)}[The content of ${path} is not shown: ${missing}.]\n`;
+  if (missing) {
+    // Without the line after the header, `git apply` would make a new file empty instead of failing.
+    const note = `[The content of ${path} is not shown: ${missing}.]`;
+    return `${formatPatch(header)}Files a/${path} and b/${path} differ\n${note}\n`;
+  }
   if (before?.bytes === after?.bytes) return formatPatch(header);
 
   const [old, now] = [before, after].map(textOf);

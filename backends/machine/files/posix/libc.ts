@@ -13,6 +13,9 @@ export const IS_MACOS: boolean = Deno.build.os === "darwin";
 /** On Intel Macs, the plain names still stand for structures with 32-bit inode numbers. */
 const INODE64 = IS_MACOS && Deno.build.arch === "x86_64" ? "$INODE64" : "";
 
+/** Linux has a second name for each call on extended attributes, which does not follow a link. */
+const NO_FOLLOW = IS_MACOS ? "" : "l";
+
 const [int, long, pointer] = ["i32", "i64", "buffer"] as const;
 
 function returnsInt<const Parameters extends readonly Deno.NativeType[]>(...parameters: Parameters) {
@@ -53,6 +56,12 @@ export const library = Deno.dlopen(IS_MACOS ? "libSystem.B.dylib" : "libc.so.6",
   unlink: returnsInt(pointer),
   utimensat: returnsInt(int, pointer, pointer, int),
   write: returnsInt(int, pointer, long),
+
+  // Only macOS reads the last argument, which holds options. The one before it is a position there, and flags on Linux.
+  listxattr: { ...returnsInt(pointer, pointer, long, int), name: `${NO_FOLLOW}listxattr` },
+  getxattr: { ...returnsInt(pointer, pointer, pointer, long, int, int), name: `${NO_FOLLOW}getxattr` },
+  setxattr: { ...returnsInt(pointer, pointer, pointer, long, int, int), name: `${NO_FOLLOW}setxattr` },
+  removexattr: { ...returnsInt(pointer, pointer, int), name: `${NO_FOLLOW}removexattr` },
 
   // These run on another thread, whose `errno` cannot be read.
   fsyncAsync: { ...returnsInt(int), name: "fsync", nonblocking: true },

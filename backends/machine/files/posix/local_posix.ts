@@ -2,8 +2,9 @@ import { constants } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { escapePath } from "../../../../runtime/lib/escaped_bytes.ts";
 import { FileType, type OpenFlags, scratchBytes } from "../../../../runtime/sandbox/file_protocol.ts";
+import { readAttributes, writeAttributes } from "./attributes.ts";
 import { C, checked, cString, IS_MACOS, lastError, libc } from "./libc.ts";
-import { type Posix, PosixError } from "./posix.ts";
+import { isSpecial, type Posix, PosixError } from "./posix.ts";
 import { controlLock, readFolder, statOfDescriptor, statOfFileSystem, statOfPath } from "./structs.ts";
 
 /** As many as Linux follows. */
@@ -64,6 +65,9 @@ export const localPosix = {
     checked(libc.utimensat(C.AT_FDCWD, cString(path), times, C.AT_SYMLINK_NOFOLLOW));
   },
 
+  readAttributes,
+  writeAttributes,
+
   open,
   close: (fd) => void checked(libc.close(fd)),
   fstat: statOfDescriptor,
@@ -111,15 +115,12 @@ function open(path: string, flags: OpenFlags, mode: number): number {
   ].reduce<number>((all, option) => all | Number(option), COMMON_OPEN_FLAGS);
 
   // Even opening a device or a pipe has effects.
-  if (!flags.folder && !(flags.create && flags.exclusive) && isSpecial(path)) throw new PosixError("ENXIO");
+  if (!flags.folder && !(flags.create && flags.exclusive) && isSpecialAt(path)) throw new PosixError("ENXIO");
   return checked(libc.open(cString(path), options, mode));
 }
 
-function isSpecial(path: string): boolean {
-  if (libc.access(cString(path), constants.F_OK) < 0) return false;
-
-  const type = statOfPath(path, false).mode & FileType.mask;
-  return type !== FileType.file && type !== FileType.folder && type !== FileType.link;
+function isSpecialAt(path: string): boolean {
+  return libc.access(cString(path), constants.F_OK) === 0 && isSpecial(statOfPath(path, false));
 }
 
 function readlink(path: string): string {

@@ -12,6 +12,9 @@ import {
 
 type Result<Value = void> = Value | Promise<Value>;
 
+/** A file's extended attributes, by name. The values are in base64. */
+export type Attributes = Record<string, string>;
+
 /**
  * The file system calls of one machine, with their POSIX meanings. Nothing is buffered: once a call returns, other
  * programs there see its effect. A failure is a `PosixError`.
@@ -44,6 +47,9 @@ export interface Posix {
   chown(path: string, uid: number, gid: number): Result;
   /** In nanoseconds since 1970, as in `Stat`. */
   utime(path: string, atime: string, mtime: string): Result;
+  /** Only this machine has these two. Neither fails. */
+  readAttributes?(path: string): Attributes | undefined;
+  writeAttributes?(path: string, attributes: Attributes | undefined): void;
 
   /** Opens a regular file or a folder, and gives its descriptor. Anything else fails with ENXIO, and is not waited on. */
   open(path: string, flags: OpenFlags, mode: number): Result<number>;
@@ -86,6 +92,8 @@ type Typed = Pick<Stat, "mode"> | null | undefined;
 export const isFile = (stat: Typed): boolean => hasType(stat, FileType.file);
 export const isFolder = (stat: Typed): boolean => hasType(stat, FileType.folder);
 export const isLink = (stat: Typed): boolean => hasType(stat, FileType.link);
+/** A pipe, a socket or a device. */
+export const isSpecial = (stat: Typed): boolean => !!stat && !isFile(stat) && !isFolder(stat) && !isLink(stat);
 
 function hasType(stat: Typed, type: number): boolean {
   return ((stat?.mode ?? 0) & FileType.mask) === type;

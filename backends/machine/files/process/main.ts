@@ -6,8 +6,9 @@ import { ToolError } from "../../../../runtime/lib/errors.ts";
 import { removeStaleTempFiles } from "../../../../runtime/lib/fs.ts";
 import { type Ask, serveRequests, standardPipes } from "../../../../runtime/process/serve_requests.ts";
 import { fileError } from "../file_error.ts";
-import { localFiles } from "../local_files.ts";
+import { createLocalFiles } from "../local_files.ts";
 import type { FileRequest, ToolRequest } from "./protocol.ts";
+import { readAttributes, writeAttributes } from "../posix/attributes.ts";
 import { libc } from "../posix/libc.ts";
 import { Readiness } from "../posix/poller.ts";
 import { resolveLinks } from "../real_path.ts";
@@ -17,6 +18,8 @@ Deno.permissions.revokeSync({ name: "ffi" });
 
 // Errors such as a missing file are common here, and their stacks are never shown.
 Error.stackTraceLimit = 0;
+
+const localFiles = createLocalFiles((from, to) => writeAttributes(to, readAttributes(from)));
 
 /** Loaded when first needed, as most file tools only read. */
 let runs: Promise<ServedRuns> | undefined;

@@ -105,6 +105,8 @@ export function posixThroughHost(names: readonly string[], ask: (request: HostRe
 
   return {
     ...Object.fromEntries(names.map((name) => [name, call.bind(null, name)])) as unknown as Posix,
+    readAttributes: undefined,
+    writeAttributes: undefined,
     read: async (...args) => Uint8Array.fromBase64(await call("read", ...args) as string),
     write: async (fd, position, bytes) => await call("write", fd, position, bytes.toBase64()) as number,
   };
@@ -114,7 +116,7 @@ export function posixThroughHost(names: readonly string[], ask: (request: HostRe
 export async function callPosix(posix: Posix, name: keyof Posix, args: unknown[]): Promise<unknown> {
   if (name === "write") return await posix.write(Number(args[0]), Number(args[1]), Uint8Array.fromBase64(`${args[2]}`));
 
-  const value = await Reflect.apply(posix[name], posix, args);
+  const value = await Reflect.apply(posix[name]!, posix, args);
   return value instanceof Uint8Array ? value.toBase64() : value;
 }
 

@@ -1,13 +1,14 @@
 import assert from "node:assert/strict";
-import { localFiles } from "../../../../backends/machine/files/local_files.ts";
+import { createLocalFiles } from "../../../../backends/machine/files/local_files.ts";
 import { scratchFolder } from "../../../support/runtime.ts";
 import { testFileBackend } from "./file_backend_contract.ts";
 
-testFileBackend("localFiles", () => localFiles);
+testFileBackend("localFiles", () => createLocalFiles());
 
 Deno.test("localFiles works in a process that may touch one folder and nothing else", async () => {
   const program = `
-    import { localFiles } from "${import.meta.resolve("../../../../backends/machine/files/local_files.ts")}";
+    import { createLocalFiles } from "${import.meta.resolve("../../../../backends/machine/files/local_files.ts")}";
+    const localFiles = createLocalFiles();
     const [root, outside] = Deno.args;
 
     for (const byte of [1, 2]) await localFiles.write(root + "/d/a", { bytes: Uint8Array.of(byte) });
