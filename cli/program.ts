@@ -15,6 +15,7 @@ const RUN_ID = "an id from `talaria runs list`, or its start";
 const LANGUAGE = "python, javascript or typescript (default: by extension; for stdin, by fence or python)";
 const SCRIPT_NAME = /^[^-].*\.(py|[cm]?[jt]s)$/;
 const SERVICE = "the name of an MCP server, spotify, or nous for Nous Portal";
+const PROVIDER = "openrouter, openai, anthropic, xai, nous or custom";
 
 /** Parses the command line, runs the command, and returns its exit status. */
 export async function runProgram(args: string[]): Promise<number> {
@@ -228,7 +229,7 @@ function addAgentCommands(program: Command, lazily: Lazily): void {
   program.command("model")
     .description("choose the model: in a menu, or by its name")
     .argument("[name]", "as its provider spells it")
-    .option("--provider <name>", "openrouter, openai, anthropic, nous or custom")
+    .option("--provider <name>", PROVIDER)
     .option("--base-url <url>", "an OpenAI-compatible or Anthropic endpoint")
     .option("--login", "log in to Nous Portal, for its models and the Tool Gateway")
     .addOption(new Option("--logout", "forget the login to Nous Portal").conflicts("login"))
@@ -272,7 +273,7 @@ function addAgentCommands(program: Command, lazily: Lazily): void {
 function withModelFlags(command: Command): Command {
   return command.optionsGroup("Model:")
     .option("-m, --model <name>", "default: model.default")
-    .option("--provider <name>", "openrouter, openai, anthropic, nous or custom")
+    .option("--provider <name>", PROVIDER)
     .option("--base-url <url>", "an OpenAI-compatible or Anthropic endpoint")
     .option("--api-key <key>", "other users can see a command line: prefer `talaria config set`")
     .option("--max-tokens <number>", "the most tokens in one reply")

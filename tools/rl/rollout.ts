@@ -104,7 +104,7 @@ function batchOptions({ scope, folder, record }: RolloutOptions): BatchOptions {
     // A group's scores are compared with each other, so a resumed run keeps its original model.
     model: record.model ?? record.config.model ?? callerModel.model,
     maxTokens: max_token_length ?? callerModel.maxTokens,
-    extraBody: temperature === null ? callerModel.extraBody : { ...callerModel.extraBody, temperature },
+    temperature: temperature ?? callerModel.temperature,
     dataset: folder.dataset,
     out: folder.path,
     resume: true,

@@ -15,7 +15,7 @@ export const settingsSchema = z.object({
   max_num_workers: count.max(256).default(4).describe("Rollouts under way at once."),
   max_turns: count.default(10).describe("The most model calls in one rollout."),
   max_token_length: count.nullable().default(null).describe("The most tokens in one reply of the model."),
-  temperature: z.number().min(0).max(2).nullable().default(null).describe("For OpenAI-compatible endpoints."),
+  temperature: z.number().min(0).max(2).nullable().default(null).describe("The sampling temperature."),
   model: z.string().min(1).nullable().default(null).describe("By default, the caller's model, or else the config's."),
   toolsets: z.array(z.string()).min(1).default([...PRESETS[BATCH_PLATFORM]!])
     .describe("For the rows that name none. A row never gets a tool that the caller lacks."),
