@@ -38,6 +38,9 @@ export class ToolError extends Error {
 /** A child process exited during a request, so it could not clean up. */
 export class ProcessDiedError extends ToolError {}
 
+/** Why a call's signal aborts if its script has cancelled it, and is itself still running. */
+export class CancelledByScriptError extends Error {}
+
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ERROR_CODES, messageOf, ToolError } from "../lib/errors.ts";
+import { CancelledByScriptError, ERROR_CODES, messageOf, ToolError } from "../lib/errors.ts";
 import { parseJson } from "../lib/json.ts";
 import { keepSpelling } from "../lib/json_spelling.ts";
 import { MAX_TIMER_MS, MIB } from "../lib/limits.ts";
@@ -128,7 +128,7 @@ export class RunChannel implements Guest {
       case Kind.timer:
         return this.#startTimer(frame.id, Number(textOf(frame)));
       case Kind.cancel:
-        return this.#cancel(frame.id);
+        return this.#cancel(frame.id, CancelledByScriptError);
       case Kind.clock:
         return this.#host.recordClock(textOf(frame));
       case Kind.attach:
@@ -207,8 +207,8 @@ export class RunChannel implements Guest {
     answer().then((payload) => send(Kind.reply, payload), (error) => send(Kind.failure, messageOf(error)));
   }
 
-  #cancel(id: number): void {
-    this.#calls.get(id)?.abort(new Error("The call was cancelled."));
+  #cancel(id: number, Reason: new (message: string) => Error = Error): void {
+    this.#calls.get(id)?.abort(new Reason("The call was cancelled."));
     clearTimeout(this.#timers.get(id));
     this.#timers.delete(id);
   }

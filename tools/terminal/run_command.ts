@@ -1,6 +1,6 @@
 import type { StartOptions, TerminalBackend } from "../../backends/machine/shell/terminal_backend.ts";
 import type { CappedOutput } from "../../runtime/lib/capped_output.ts";
-import { ToolError } from "../../runtime/lib/errors.ts";
+import { CancelledByScriptError, ToolError } from "../../runtime/lib/errors.ts";
 import { escapeBytes } from "../../runtime/lib/escaped_bytes.ts";
 import { ToolOutput } from "../../runtime/tool/saved_output.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
@@ -65,7 +65,9 @@ export async function runCommand(
   const status = await shell.finish();
   filter.end();
 
-  if (!inTime) {
+  // That is how a script kills a program, whose output it still wants.
+  const isKilledByScript = raw && signal.reason instanceof CancelledByScriptError;
+  if (!inTime && !isKilledByScript) {
     signal.throwIfAborted();
     if (!raw) throw timedOut(timeoutSeconds, { stdout, stderr });
   }
@@ -85,7 +87,7 @@ export async function runCommand(
     truncated: stdout.truncated || stderr.truncated,
   };
   if (raw && started.signalled) result.killed_by = "signal";
-  if (!inTime) result.killed_by = "timeout";
+  if (!inTime) result.killed_by = isKilledByScript ? "signal" : "timeout";
 
   return { result, base: report(REPORT_KINDS.base), final: report(REPORT_KINDS.final) };
 }

@@ -69,10 +69,16 @@ export class HostConnection {
     while (this.#pipes.input.readSync(this.#buffer) !== null);
   }
 
+  /** Returns whether the host knows of the request. A call that it knows of is still answered. */
+  cancel(id: number): boolean {
+    if (this.#callsHeld.delete(id)) return false;
+
+    this.#write(Kind.cancel, id, "");
+    return true;
+  }
+
   /** Calls past the run's limit are held here, in order, until earlier ones are answered. */
   send(kind: number, id: number, payload: string | Uint8Array = ""): void {
-    if (kind === Kind.cancel && this.#callsHeld.delete(id)) return;
-
     if (kind === Kind.call && this.#callsSent.size >= this.#maxCalls) {
       this.#callsHeld.set(id, payload.slice());
       return;

@@ -30,3 +30,12 @@ for await (const chunk of spawn("echo", ["streamed"]).stdout) console.log(chunk)
 const sleeper = spawn("sleep", ["5"]);
 setTimeout(() => sleeper.kill(), 20);
 console.log(await once(sleeper, "exit"), (await once(spawn("no-such-program"), "error"))[0].code);
+
+const meeting = execSync("mktemp -u").toString().trim();
+spawnSync("mkfifo", [meeting]);
+const talker = spawn("sh", ["-c", `echo so far; echo > ${meeting}; exec sleep 60`]);
+let said = "";
+talker.stdout.setEncoding("utf8").on("data", (text) => said += text);
+await promisify(exec)(`cat ${meeting}; rm ${meeting}`);
+talker.kill("SIGINT");
+console.log(await once(talker, "close"), said);

@@ -41,7 +41,7 @@ const natives: Natives = {
   },
   display: (json) => textOf(connection.display(json)),
   startTimer: (id, delay) => connection.send(Kind.timer, id, String(delay)),
-  cancel: (id) => connection.send(Kind.cancel, id),
+  cancel: (id) => connection.cancel(id),
   stdout: (content) => print(Kind.stdout, content),
   stderr: (content) => print(Kind.stderr, content),
   now: () => performance.now(),

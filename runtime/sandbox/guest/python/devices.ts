@@ -96,6 +96,7 @@ export class HostDevice implements Device {
 
     if (kind === CONTROL) return this.#control(JSON.parse(textOf({ kind, id, payload })));
     this.#files.mappings.storeAll();
+    if (kind === Kind.cancel) return this.#connection.cancel(id) ? length : 0;
 
     if (kind === Kind.done) this.#done = { kind, id, payload: payload.slice() };
     else if (kind === Kind.readPackage) this.#unread = this.#readPackage(textOf({ kind, id, payload }));

@@ -38,6 +38,19 @@ except sp.TimeoutExpired:
     sleeper.terminate()
 print(sleeper.communicate(), sleeper.returncode)
 
+talker = sp.Popen(
+    "echo so far; echo >&2 too; echo > meeting; exec sleep 60", shell=True, stdout=sp.PIPE, stderr=sp.PIPE
+)
+sp.getoutput("cat meeting")
+talker.terminate()
+print(talker.communicate(), talker.returncode)
+
+# More than can be under way at once.
+sleepers = [sp.Popen(["sleep", "60"]) for _ in range(34)]
+for sleeper in reversed(sleepers):
+    sleeper.kill()
+print({sleeper.wait() for sleeper in sleepers})
+
 
 async def main():
     reader = await asyncio.create_subprocess_exec("cat", "meeting", "-", stdin=sp.PIPE, stdout=sp.PIPE)

@@ -22,9 +22,16 @@ export function _call_tool(name: string, args?: unknown): Promise<unknown> {
   return Object.setPrototypeOf(startCall(name, args).promise, UNAWAITED);
 }
 
-/** `abandon` cancels the call, and rejects its promise with the reason. */
-export function startCall(name: string, args: unknown): { promise: Promise<unknown>; abandon(reason: unknown): void } {
-  if (hasEnded()) return { promise: new Promise(() => {}), abandon() {} };
+interface StartedCall {
+  promise: Promise<unknown>;
+  /** Cancels the call, and rejects its promise with the reason. */
+  abandon(reason: unknown): void;
+  /** Cancels the call, but still takes its answer. Returns false if none will come, as the call was never sent. */
+  interrupt(): boolean;
+}
+
+export function startCall(name: string, args: unknown): StartedCall {
+  if (hasEnded()) return { promise: new Promise(() => {}), abandon() {}, interrupt: () => false };
 
   const id = expectReply((ok, json) => {
     if (ok) return resolve(decode(json));
@@ -49,6 +56,7 @@ export function startCall(name: string, args: unknown): { promise: Promise<unkno
       cancel(id);
       reject(reason);
     },
+    interrupt: () => host.cancel(id),
   };
 }
 

@@ -10,7 +10,8 @@ export interface Natives {
   /** Sends the payload of a `display` frame, and returns that of the reply. */
   display(json: string): string;
   startTimer(id: number, delay: number): void;
-  cancel(id: number): void;
+  /** Returns whether the host knows of the request. A call that it knows of is still answered. */
+  cancel(id: number): boolean;
   /** These take bytes, or the JSON of a string. */
   stdout(content: string | ArrayBuffer): void;
   stderr(content: string | ArrayBuffer): void;

@@ -33,10 +33,10 @@ class Call:
         self.done = False
         self._name = name
         self._on_done = on_done
-        self._id = 0
+        self.id = 0
 
         try:
-            self._id = host.request(Kind.CALL, _encode_call(name, args), self._finish)
+            self.id = host.request(Kind.CALL, _encode_call(name, args), self._finish)
         except ToolError as error:
             self._finish(False, wire.encode({"error": {"code": error.code, "message": error.message}}))
 
@@ -45,7 +45,7 @@ class Call:
         return _result_of(self._name, self._ok, self._payload)
 
     def cancel(self) -> None:
-        host.cancel(self._id)
+        host.cancel(self.id)
 
     def _finish(self, ok: bool, payload: bytes) -> None:
         self.done = True

@@ -83,6 +83,10 @@ class Host:
         if self._waiting.pop(request_id, None):
             self.write(Kind.CANCEL, request_id, b"")
 
+    def interrupt(self, call_id: int) -> bool:
+        """Cancels a call, but still takes its answer. Returns False if none will come, as the call was never sent."""
+        return self.write(Kind.CANCEL, call_id, b"") > 0
+
     def abandon_requests(self) -> None:
         """Fails what a run has left unanswered, as the host does when the run ends."""
         waiting, self._waiting = self._waiting, {}
@@ -115,8 +119,8 @@ class Host:
             on_reply(kind == Kind.REPLY, payload)
         return True
 
-    def write(self, kind: Kind, request_id: int, payload: bytes) -> None:
-        os.write(self._device, HEADER.pack(kind, request_id, len(payload)) + payload)
+    def write(self, kind: Kind, request_id: int, payload: bytes) -> int:
+        return os.write(self._device, HEADER.pack(kind, request_id, len(payload)) + payload)
 
     def display(self, request: bytes) -> bytes:
         """The device blocks until the host has answered, and gives that answer next."""

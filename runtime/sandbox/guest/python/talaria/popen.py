@@ -126,7 +126,10 @@ class Popen:
         if self._has_ended():
             return
 
-        self._call.cancel()
+        if self._call.kill(sig):
+            self._settle()
+            return
+
         self._record(Outcome(-sig))
         if self._on_end:
             self._on_end()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from talaria.bridge import DENIAL_CODES, Call, ToolError
+from talaria.host import host
 from talaria.temporary import IN_MEMORY_FOLDER
 
 PRIVATE_FILES = (
@@ -65,8 +66,8 @@ class AnsweredCall:
         if on_done:
             on_done()
 
-    def cancel(self) -> None:
-        """There is no program to stop."""
+    def kill(self, _signal: int) -> bool:
+        return False
 
     def wait(self) -> Outcome:
         return self._outcome
@@ -79,6 +80,7 @@ class TerminalCall:
         self._program = program
         self._cwd = os.getcwd() if cwd is None else cwd
         self._call: Call | None = None
+        self._signal = 0
 
         self._args = {"cmd": command, "workdir": os.path.abspath(os.fsdecode(self._cwd)), "raw": True}
         if IN_MEMORY_FOLDER in f"{command} {self._args['workdir']}":
@@ -96,17 +98,25 @@ class TerminalCall:
         self._call = Call("terminal", self._args, on_done)
         _unfinished[:] = [call for call in (*_unfinished, self._call) if not call.done]
 
-    def cancel(self) -> None:
-        if self._call in _unfinished:
-            _unfinished.remove(self._call)
-        if self._call:
-            self._call.cancel()
+    def kill(self, signal: int) -> bool:
+        """Returns whether the call will still end, and give what the program has printed."""
+        self._signal = signal
+        if not self._call:
+            return False
+        if host.interrupt(self._call.id):
+            return True
+
+        self._call.cancel()
+        _unfinished.remove(self._call)
+        return False
 
     def wait(self) -> Outcome:
         assert self._call
         try:
             result = self._call.wait()
         except ToolError as error:
+            if self._signal:
+                return Outcome(-self._signal)
             raise self._as_os_error(error) from None
 
         if note := result.get("note"):
@@ -115,6 +125,9 @@ class TerminalCall:
         code, killed_by = result["exit_code"], result.get("killed_by")
         if code in (126, 127):
             self._check_start(result["stderr"] or result["stdout"])
+
+        if killed_by and self._signal:
+            code = 128 + self._signal
 
         return Outcome(
             returncode=128 - code if killed_by and code > 128 else code,

@@ -64,15 +64,21 @@ export function runBlocking(command: Command): Outcome {
   }
 }
 
-/** `kill` cancels the call, which ends the program. */
+/** `kill` cancels the call, which ends the program and gives what it has printed. */
 export function run(command: Command): { outcome: Promise<Outcome>; kill(signal: string): void } {
-  const { promise, abandon } = startCall("terminal", argumentsFor(command));
+  const call = startCall("terminal", argumentsFor(command));
+  let signal: string | undefined;
 
-  const outcome = promise.then(
-    (answer) => outcomeOf(answer as Answer, command),
-    (reason) => typeof reason === "string" ? { ...noOutput(), signal: reason } : notStarted(reason, command),
-  );
-  return { outcome, kill: abandon };
+  const outcome = call.promise.then((answer) => {
+    const ended = outcomeOf(answer as Answer, command);
+    return signal && ended.signal ? { ...ended, signal } : ended;
+  }, (error) => signal ? { ...noOutput(), signal } : notStarted(error, command));
+
+  function kill(given: string): void {
+    signal ??= given;
+    if (!call.interrupt()) call.abandon(given);
+  }
+  return { outcome, kill };
 }
 
 /** Where one of a program's streams goes: `pipe`, `inherit` or `ignore`. */
