@@ -62,6 +62,7 @@ Deno.test("a unified diff with one bad part changes nothing", async () => {
     ["--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n", /holds more/],
     [`--- a/gone\n+++ b/gone\n${CHANGE}`, /gone does not exist/],
     ["diff --git a/f b/f\nGIT binary patch\nliteral 0\n", /binary/],
+    ["diff --git a/n b/n\nnew file mode 100644\nFiles a/n and b/n differ\n", /content that it leaves out/],
     ["diff --git a/l b/l\nnew file mode 120000\n--- /dev/null\n+++ b/l\n@@ -0,0 +1 @@\n+f\n", /symbolic link/],
   ];
 

@@ -18,6 +18,9 @@ export function parseUnifiedDiff(text: string, defaultPath?: string): Operation[
   if (/\n(GIT binary patch|Binary files .* differ)\r?\n/.test(`\n${text}\n`)) {
     throw invalid(`It changes a binary file. Write that file with write_file and encoding "base64".`);
   }
+  if (/\nFiles .* differ\r?\n/.test(`\n${text}\n`)) {
+    throw invalid(`A line "Files … differ" stands for content that it leaves out. Remove that file's part.`);
+  }
   if (/\n@@(?! -\d+(,\d+)? \+\d+(,\d+)? @@)/.test(`\n${text}`)) {
     throw invalid(`A hunk must start like "@@ -12,3 +12,4 @@". To give no line numbers, use a V4A patch.`);
   }
