@@ -55,7 +55,7 @@ export class SavedOutputs {
 
   /** Puts back the principal's files that a call names, if they have gone. If that fails, the call will say so. */
   async restore(principal: Principal, call: string, signal: AbortSignal): Promise<void> {
-    const { remote, isolation } = principal.machine;
+    const { remote } = principal.machine;
 
     for (const name of new Set(call.match(MENTIONED)?.slice(0, MAX_MENTIONS))) {
       try {
@@ -65,10 +65,6 @@ export class SavedOutputs {
         await Deno.utime(copy, new Date(), new Date());
         const isThere = await (remote?.exists(path, signal) ?? Deno.lstat(path).catch(() => false));
         if (!isThere) await this.#place(principal, name, await Deno.readFile(copy), signal);
-
-        // A stored chat has this path if its output was saved on a remote backend, or by an earlier release.
-        const inTmp = join("/tmp", name);
-        if (!remote && !isolation && call.includes(inTmp)) await Deno.symlink(path, inTmp);
       } catch {
         continue;
       }

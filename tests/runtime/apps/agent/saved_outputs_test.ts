@@ -64,22 +64,6 @@ Deno.test("over SSH, it is saved on that machine, and a row's goes with the row"
   assert.equal(existsSync(lastResults(t.requests[4])[0].full_output_path), false);
 });
 
-Deno.test("a chat that knows its output by a path in /tmp still reads it, and no copy is put there", async () => {
-  let inTmp;
-  function model(request) {
-    if (request.turn !== 1) return readingModel(request);
-
-    inTmp = join("/tmp", basename(lastResults(request)[0].full_output_path));
-    return { calls: reads(inTmp) };
-  }
-  await using t = await testAgent(model, { tools: [long], approve: assert.fail });
-  await using _files = cleanUp(t);
-
-  await t.ask("Go");
-
-  assert.deepEqual([valuesIn(t.requests[2]), Deno.lstatSync(inTmp).isSymlink], [READ, true]);
-});
-
 Deno.test("a script's and a command's output is saved whole, past their own cap, and JSON exactly", async () => {
   const calls = [python('print("x\\n" * 1_000_000, end="")'), ["terminal", { cmd: "seq 400000" }], ["rows"]];
   await using t = await testAgent([{ calls }, "Ok."], { tools: [rows] });
