@@ -77,7 +77,8 @@ export function searchFiles({ judgeSearch, envFiles }: SearchDeps): Tool {
       const obstacle = await judgeSearch({ path, real: realPaths?.get(path) ?? path }, machine, signal);
 
       const query = { ...args, path, obstacle, file_glob: args.file_glob && anchored(args.file_glob) };
-      const outcome = await finderFor(query)(await machineOf(context.scope).search(context), query, context)
+      const search = await machineOf(context.scope).search(context);
+      const outcome = await finderFor(query)(search, query, context)
         .catch((error) => Promise.reject(explainGlobAsPattern(error, query)));
 
       const { warning, examples: _, ...found } = outcome;
@@ -89,6 +90,8 @@ export function searchFiles({ judgeSearch, envFiles }: SearchDeps): Tool {
 
       const hints = advice ? [advice] : [];
       if (found.truncated) hints.push(`Pass offset ${query.offset + query.limit} for more.`);
+      const legacy = await legacyFilesFor(search, query, signal);
+      if (legacy.length > 0) hints.push(legacyHint(legacy.map(show)));
       if (warning) hints.push(`Some files could not be searched: ${warning}`);
 
       return { matches: [], files: [], counts: {}, ...found, ...hints.length > 0 && { hint: hints.join(" ") } };
@@ -168,6 +171,25 @@ async function findCounts(search: FileSearch, query: Query, { scope, signal }: T
     ? { counts: Object.fromEntries(counts), total_count: lines }
     : { files: counts.map(([path]) => path), total_count: page.total };
   return { ...outcome, ...found, truncated: page.truncated };
+}
+
+/** A continuation byte after ASCII, or a leading byte with no continuation. */
+const NOT_UTF8 = String.raw`(?-u)(^|[\x00-\x7F])[\x80-\xBF]|[\xC0-\xFF]([^\x80-\xBF]|$)`;
+
+/** The files in which the pattern may have missed something, since they are searched as bytes. */
+async function legacyFilesFor(search: FileSearch, query: Query, signal: AbortSignal): Promise<string[]> {
+  const { target, pattern, path, file_glob: glob, obstacle } = query;
+  const paths: string[] = [];
+
+  if (target === "content" && /\P{ASCII}/u.test(pattern)) {
+    await search.counts({ path, pattern: NOT_UTF8, glob, obstacle }, (found) => paths.push(found), { signal });
+  }
+  return paths;
+}
+
+function legacyHint(paths: readonly string[]): string {
+  return `In files that are not Unicode (${paths.length}, such as ${paths[0]}), only ASCII text can match. ` +
+    "Read them with read_file and their encoding, or search for an ASCII part.";
 }
 
 const LABELS = { binary: "binary", hidden: "hidden", ignored: "ignored", links: "links or special files" } as const;

@@ -78,6 +78,11 @@ Deno.test("search_files copes with other encodings, binary files, long lines, li
     ["long", `cat${"x".repeat(1997)} [... omitted end of long line]`],
     ["wide", "cat é"],
   ]);
+
+  await Deno.writeTextFile(`${t.workspace}/utf8`, "é 猫 😀\n");
+  const { files: found, hint } = await t.call("search_files", { pattern: "é", output_mode: "files_only" });
+  assert.deepEqual(found, ["utf8", "wide"]);
+  assert.match(hint, /not Unicode \(1, such as latin\), only ASCII text can match/);
   await assert.rejects(t.call("search_files", { pattern: "cat", path: "pipe" }), { message: /not a regular file/ });
 });
 
