@@ -31,6 +31,7 @@ import { Lazy } from "./runtime/lib/async.ts";
 import { printWarning } from "./runtime/lib/notice.ts";
 import { loadPlugins, pluginNames } from "./runtime/plugins/load_plugins.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
+import { invocationIn } from "./runtime/runs/invocation.ts";
 import { createRuns } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
 import { headStartIn } from "./runtime/sandbox/head_start.ts";
@@ -247,7 +248,8 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const close = () => closing ??= owned.disposeAsync();
 
   return {
-    execute: ({ signal, onOutput, ...script }) => runner.execute(script, { principal, onPrompt, signal, onOutput }),
+    execute: ({ signal, onOutput, ...script }) =>
+      runner.execute(script, { principal, onPrompt, signal, onOutput, invocation: invocationIn(script) }),
     callTool: <Result>(name: string, args?: unknown, { signal }: { signal?: AbortSignal } = {}) =>
       runner.callTool(name, args, directScope, signal) as Promise<Result>,
     runs: createRuns(kernel, { principal, onPrompt }),

@@ -11,6 +11,7 @@ import type { JudgeSearch } from "../runtime/policy/judge_search.ts";
 import type { Policy } from "../runtime/policy/policy.ts";
 import type { PromptHandler } from "../runtime/tool/prompt.ts";
 import type { Scope } from "../runtime/tool/scope.ts";
+import { stdinTool } from "../runtime/runs/stdin.ts";
 import { describeTool } from "../runtime/tool/stubs/describe_tool.ts";
 import type { Tool } from "../runtime/tool/tool.ts";
 import { browserTools } from "./browser/mod.ts";
@@ -146,7 +147,7 @@ export function registerBuiltins(deps: Deps): void {
   }
   registry.addGroup("search", ["web_search"]);
   registry.onlyByName.add("kanban");
-  for (const tool of [fileAccessTool(), commandCheckTool(), describeTool(registry.sources)]) {
+  for (const tool of [fileAccessTool(), commandCheckTool(), describeTool(registry.sources), stdinTool()]) {
     registry.internalTools.set(tool.name, tool);
   }
 }

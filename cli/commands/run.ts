@@ -1,13 +1,14 @@
 import { timeoutSeconds } from "../../runtime/config/timeout_seconds.ts";
+import { unlessThrown } from "../../runtime/lib/errors.ts";
+import { INVOCATION, type Invocation } from "../../runtime/runs/invocation.ts";
 import { unfence } from "../../runtime/runs/language.ts";
 import { ENGINES } from "../../runtime/runs/script.ts";
+import { partReader } from "../../runtime/runs/stdin.ts";
 import { type SharedFlags, UsageError } from "../flags.ts";
 import { Interruption } from "../interruption.ts";
 import { FOR_ONE_SCRIPT, openRuntime } from "../open_runtime.ts";
 import { readJsonObject, readScript } from "../read_input.ts";
-import { scriptWarnings } from "../script_warnings.ts";
 import { followRun } from "../ui/follow_run.ts";
-import { warn } from "../ui/output.ts";
 
 interface RunFlags extends SharedFlags {
   language?: string;
@@ -34,8 +35,7 @@ export async function run(flags: RunFlags, file: string, extra?: string): Promis
   const timeout = flags.timeout === undefined ? undefined : parseSeconds(flags.timeout);
   const engine = flags.engine === undefined ? undefined : engineNamed(flags.engine);
   const { atomic, packages, metadata } = flags;
-  const script = await readScript(file, flags.language);
-  scriptWarnings(file, script.code, flags.workspace).forEach(warn);
+  const script = { ...await readScript(file, flags.language), [INVOCATION]: invocationOf(file, flags) };
 
   using interruption = new Interruption();
   await using runtime = await openRuntime(flags, {
@@ -49,6 +49,14 @@ export async function run(flags: RunFlags, file: string, extra?: string): Promis
     interruption,
     flags,
   );
+}
+
+function invocationOf(file: string, { inputs }: RunFlags): Invocation {
+  if (file === "-") return {};
+
+  // The script may come from a pipe, as in `<(…)`. What is typed at a terminal is for prompts.
+  const path = unlessThrown(() => Deno.statSync(file).isFile ? Deno.realPathSync(file) : undefined);
+  return { path, readStdin: inputs === "@-" || Deno.stdin.isTerminal() ? undefined : partReader(Deno.stdin) };
 }
 
 function engineNamed(given: string): typeof ENGINES[number] {

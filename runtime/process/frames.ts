@@ -71,6 +71,10 @@ export type Language = typeof LANGUAGES[number];
 export interface Job {
   language: Language;
   code: string;
+  /** The script's file. Without one, it counts as a file in the workspace. */
+  scriptPath?: string;
+  /** The script's stdin comes from calls to `stdin.read`. Otherwise it is empty. */
+  hasStdin?: boolean;
   /** JSON, left as text so that only the interpreter parses it. */
   inputs: string;
   /** 64 hexadecimal digits, from which all of the run's randomness comes. */

@@ -1,6 +1,7 @@
 import { ToolError } from "../lib/errors.ts";
 import { listOf, type Principal, tenantOf } from "../tool/scope.ts";
 import type { EngineDeps } from "./engines.ts";
+import type { Invocation } from "./invocation.ts";
 import { unfence } from "./language.ts";
 import { withRequirements } from "./packages/requirements.ts";
 import type { RunRequest } from "./recording.ts";
@@ -21,9 +22,11 @@ export function acceptScript(
   given: ScriptRequest,
   principal: Principal,
   suspends: boolean,
+  invocation?: Invocation,
 ): RunRequest {
   const { config, toolNames, files, packages, timeZone } = deps;
   const { workspace, machine, enabled } = principal;
+  const path = machine.remote ? undefined : invocation?.path;
 
   checkLimits(given);
   const script = withRequirements({ ...given, ...unfence(given.code, given.language) }, !machine.sandbox);
@@ -33,6 +36,8 @@ export function acceptScript(
 
   return {
     script,
+    ...path && { script_path: path },
+    ...invocation?.readStdin && { has_stdin: true },
     seed: crypto.getRandomValues(new Uint8Array(32)).toHex(),
     workspace,
     ...machine.remote &&
@@ -42,7 +47,7 @@ export function acceptScript(
     temporary_folder: enabled.tools.has(toolNames.writeFile) ? files.newTemporaryFolder(machine) : null,
     toolsets: listOf(enabled),
     max_parallel_calls: config.max_parallel_calls,
-    package_plan: packages.plan(script, principal),
+    package_plan: packages.plan(script, principal, path),
     suspends,
   };
 }

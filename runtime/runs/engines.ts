@@ -95,6 +95,8 @@ export async function runInSandbox(
   const job = {
     language,
     code,
+    scriptPath: request.script_path,
+    hasStdin: request.has_stdin,
     inputs: stringifyJson(inputs),
     seed,
     workspace: remote?.workspace ?? workspace,

@@ -9,6 +9,10 @@ import type { RunResult, Script } from "./script.ts";
 /** The first entry in a script's journal. It has everything needed to run the script again. */
 export interface RunRequest {
   script: Script;
+  /** The real path of the script's file, if it has one on the machine where it runs. */
+  script_path?: string;
+  /** Whether the script has a stdin to ask for. Otherwise that is empty. */
+  has_stdin?: boolean;
   seed: string;
   workspace: string;
   /** Where the script's files are, if they are not on the host. */

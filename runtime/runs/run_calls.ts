@@ -10,6 +10,7 @@ import type { Deadline } from "./deadline.ts";
 import { type RecordedCall, RETRY_HINT } from "./recording.ts";
 import { DivergenceError, type Replay } from "./replay.ts";
 import type { LiveRun, RunFiles } from "./run_files.ts";
+import { READ_STDIN } from "./stdin.ts";
 
 /** The recording has no answer, and a replay may not make the call. */
 class EndOfRecordingError extends ToolError {}
@@ -72,8 +73,11 @@ export class RunCalls implements BridgedRun, Disposable {
   }
 
   callTool(id: number, tool: string, args: unknown): Promise<string> {
-    return this.#answer(id, tool, args, this.#signals.get(id)!).catch((error) => {
+    const signal = this.#signals.get(id)!;
+
+    return this.#answer(id, tool, args, signal).catch((error) => {
       if (error instanceof DivergenceError || error instanceof EndOfRecordingError) this.#options.onFatal(error);
+      else if (tool === READ_STDIN && !signal.aborted) this.#options.onFatal(error);
       throw error;
     });
   }

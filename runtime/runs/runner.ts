@@ -15,6 +15,7 @@ import { ActiveWork } from "./active_work.ts";
 import { scriptEngine } from "./choose_engine.ts";
 import { withDisplays } from "./displays/display.ts";
 import { hostEngine, type HostRun } from "./engines.ts";
+import type { Invocation } from "./invocation.ts";
 import { labelledScript, withWorkspace } from "./metadata.ts";
 import { NATIVE_INTENT } from "./native/engine.ts";
 import type { RunRequest } from "./recording.ts";
@@ -51,6 +52,7 @@ export interface RunContext extends Listeners {
   /** For the scope of a run that has its own. */
   wholeOutputs?: Scope["wholeOutputs"];
   scoring?: RunRequest["scoring"];
+  invocation?: Invocation;
 }
 
 export interface StartedRun {
@@ -192,7 +194,7 @@ export class Runner implements AsyncDisposable {
 
     this.active.checkOpen();
     const { metadata, ...given } = parseArguments({ name: toolNames.runScript, input: labelledScript }, args);
-    const request = acceptScript(this.#deps, given, principal, !onPrompt && !scope);
+    const request = acceptScript(this.#deps, given, principal, !onPrompt && !scope, context.invocation);
     if (context.callerTools?.length) request.caller_tools = context.callerTools;
     if (context.scoring) request.scoring = context.scoring;
     const { script } = request;
@@ -229,6 +231,8 @@ export class Runner implements AsyncDisposable {
     const scope = context.scope ?? new Scope(principal, onPrompt ?? held!.prompt);
     const callerTools = caller_tools && defineCallerTools(caller_tools, principal.enabled, held!.askCaller);
     scope.wholeOutputs ??= context.wholeOutputs;
+    scope.readStdin ??= context.invocation?.readStdin;
+    scope.scriptPath ??= request?.script_path;
     if (callerTools) scope.callerTools = callerTools;
     for (const [key, value] of replay?.recording.progress.state ?? []) scope.state.set(key, value);
 

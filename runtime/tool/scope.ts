@@ -122,6 +122,12 @@ export class Scope implements AsyncDisposable {
    */
   wholeOutputs?: { cut: string; whole: string }[];
 
+  /** The real path of the file that its run's script came from. */
+  scriptPath?: string;
+
+  /** Reads the next part of that script's stdin. A resumed run has only what is in its journal. */
+  readStdin?: () => Promise<unknown>;
+
   /** How many of its calls wait for someone's answer. A scope that waits is not idle. */
   waitingCalls = 0;
 

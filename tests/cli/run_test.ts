@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { join } from "node:path";
-import { scriptWarnings } from "../../cli/script_warnings.ts";
 import { createRuntime } from "../../mod.ts";
 import { testCli } from "../support/cli.ts";
 
@@ -132,34 +131,21 @@ for (const [signal, script] of [["SIGINT", "a.py"], ["SIGTERM", "a.js"]]) {
   });
 }
 
-Deno.test("a warning says what a script cannot see or print", async ({ step }) => {
-  const files = {
-    "sub/a.js": "process.stdin; __dirname; process.stdout.write(Buffer.of(inputs.byte)); 0",
-    "sub/helper.py": "",
-  };
-  await using cli = await testCli({ files });
-  const folder = await Deno.realPath(join(cli.workspace, "sub"));
+Deno.test("a script gets its own path and what is piped, and a warning says what it cannot print", async () => {
+  const script = "console.log(__filename); process.stdout.write(require('fs').readFileSync(0))";
+  await using cli = await testCli({ files: { "sub/a.js": script } });
 
-  await step("piped input, its own folder, and bytes that are not text", async () => {
-    const { code, stderr } = await cli.run(["run", "sub/a.js", "--inputs", "@-"], '{"byte": 255}');
+  const { code, stdout, stderr } = await cli.run(["run", "sub/a.js"], Uint8Array.of(65, 255));
+  assert.deepEqual([code, stdout], [0, `${cli.workspace}/sub/a.js\nA\uFFFD`]);
+  assert.match(stderr, /^warning: .*U\+FFFD.*\n$/);
+});
 
-    assert.equal(code, 0);
-    assert.match(
-      stderr,
-      /^warning: A script's stdin is empty.*\nwarning: In sub.a.js, __dirname .*\nwarning: .*U\+FFFD.*\n$/,
-    );
-  });
+Deno.test("a script need not wait for the end of a pipe", async () => {
+  await using cli = await testCli({ files: { "a.py": "print(input())" } });
+  const running = cli.start(["run", "a.py"]);
 
-  await step("the modules beside it, unless its folder is the workspace", () => {
-    const warnings = (code, workspace = cli.workspace) => scriptWarnings(join(folder, "a.js"), code, workspace);
-
-    assert.match(
-      warnings("import os\nfrom helper import x")[0],
-      /imports helper, which is looked for in the workspace/,
-    );
-    assert.match(warnings("import { x } from './lib.js'")[0], /imports \.\/lib\.js,/);
-    assert.deepEqual([warnings("import os"), warnings("import helper; __file__", folder)], [[], []]);
-  });
+  await running.type("one\n");
+  assert.deepEqual(await running.ended(), { code: 0, stdout: "one\n", stderr: "" });
 });
 
 Deno.test("a closed stdout ends the run quietly, unless that undoes its changes", async () => {

@@ -1,5 +1,7 @@
+import { dirname, relative } from "node:path";
 import { z } from "zod";
-import { ToolError } from "../../runtime/lib/errors.ts";
+import { ToolError, unlessThrown } from "../../runtime/lib/errors.ts";
+import { isWithin } from "../../runtime/lib/paths.ts";
 import { quote } from "../../runtime/lib/shell.ts";
 import {
   type AccessedPath,
@@ -25,6 +27,9 @@ const fileAccess = accessed.extend({
 
 const READING_TOOLS: Partial<Record<FileAccess["action"], string>> = { read: "read_file", list: "list_files" };
 
+/** The paths that an import tries, relative to the script's folder. None is hidden, or leads out of the folder. */
+const IMPORT_CANDIDATE = /^(?!\.)([^/]+|node_modules\/.*|.*\.(pyc?|[cm]?[jt]s|json))$/;
+
 /**
  * Authorizes a script's first use of a path through `open()`, `os` or `sqlite3`. The policy treats it as the file tool
  * that could do the same. It returns only the decision, and the file process then does the work.
@@ -38,6 +43,7 @@ export function fileAccessTool(): InternalTool<typeof fileAccess> {
 
     authorizeAs(access, scope) {
       if (needsNoFileTool(access, scope)) return undefined;
+      if (isMissingSibling(access, scope)) throw new ToolError("not_found", `${access.path} does not exist.`);
 
       const { action, path, source, targets } = access;
       const shown = showing(scope);
@@ -72,6 +78,15 @@ export function fileAccessTool(): InternalTool<typeof fileAccess> {
 /** A script can read its own saved output even if it has no `read_file`. */
 function needsNoFileTool({ action, path, real = path }: FileAccess, { enabled, principal }: Scope): boolean {
   return action === "read" && !enabled.tools.has("read_file") && isSavedOutput(real, principal);
+}
+
+/**
+ * Imports look beside the script first. If that is outside the workspace, each try would prompt the user about a file
+ * that is not there. Such a read fails at once instead, and is granted nothing.
+ */
+function isMissingSibling({ action, path, real }: FileAccess, { scriptPath, workspace }: Scope): boolean {
+  if (!scriptPath || action !== "read" || real !== undefined || isWithin(path, workspace)) return false;
+  return IMPORT_CANDIDATE.test(relative(dirname(scriptPath), path)) && !unlessThrown(() => Deno.lstatSync(path));
 }
 
 function showing({ machine }: Scope): (path: string) => string {

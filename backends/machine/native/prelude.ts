@@ -41,6 +41,7 @@ import packageFolders from "./talaria_native/package_folders.py" with { type: "t
 import relay from "./talaria_native/relay.py" with { type: "text" };
 import script from "./talaria_native/script.py" with { type: "text" };
 import seccomp from "./talaria_native/seccomp.py" with { type: "text" };
+import stdin from "./talaria_native/stdin.py" with { type: "text" };
 
 /** `.ruff.toml` restricts the modules that are shared with the sandbox to Python 3.9. */
 const MODULES = {
@@ -77,6 +78,7 @@ const MODULES = {
   "talaria_native.moved_session": movedSession,
   "talaria_native.open_files": openFiles,
   "talaria_native.seccomp": seccomp,
+  "talaria_native.stdin": stdin,
   "talaria_session_objects": sessionObjects,
 };
 

@@ -97,6 +97,8 @@ function runNatively(
 
   const job: NativeJob = {
     code: script.code,
+    scriptPath: request.script_path,
+    hasStdin: request.has_stdin,
     inputs: stringifyJson(script.inputs ?? {}),
     ...callLimitsOf(request),
     keep: session !== undefined,

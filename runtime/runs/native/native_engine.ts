@@ -6,7 +6,9 @@ import type { RunScriptHost } from "../script_host.ts";
 
 /** It is sent whole, as JSON. `_prepare` in `talaria_native/script.py` receives it. */
 export interface NativeJob
-  extends Pick<Job, "code" | "inputs" | "maxParallelCalls" | "reportsBlocking" | "keep" | "hasPackages" | "scoring"> {
+  extends
+    Pick<Job, "code" | "scriptPath" | "hasStdin" | "inputs">,
+    Pick<Job, "maxParallelCalls" | "reportsBlocking" | "keep" | "hasPackages" | "scoring"> {
   /** The script gets the packages that Talaria installs, and none of the interpreter's own. */
   isManaged: boolean;
   /** If the script fails, its files will be rolled back. */

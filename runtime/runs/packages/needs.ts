@@ -53,15 +53,17 @@ export class Needs {
     this.#sources = [code];
   }
 
-  /** With a `workspace`, it also reads the modules there that the script imports. */
+  /** With a `workspace`, it also reads the modules that the script imports from there, or from beside its `path`. */
   static plan(
     script: ScriptText,
     configured: readonly string[],
     autoInstall: boolean,
     workspace?: string,
+    path?: string,
   ): PackagePlan {
     const needs = new Needs(script, configured, { auto_install: autoInstall, used: [] });
-    const imported = Array.from(needs.#findImports(workspace)).flatMap((module) => [...needs.entriesFor(module)]);
+    const places = workspace ? [...path ? [dirname(path)] : [], workspace] : [];
+    const imported = Array.from(needs.#findImports(places)).flatMap((module) => [...needs.entriesFor(module)]);
     const named = needs.named.map((entry) => [entry, null] as const);
 
     return { auto_install: autoInstall, used: [...new Map([...named, ...imported])] };
@@ -101,33 +103,36 @@ export class Needs {
     }));
   }
 
-  /** The top-level modules that are imported, apart from those of the workspace. */
-  #findImports(workspace?: string): Set<string> {
+  /** The top-level modules that are imported, apart from those that are in one of these folders. */
+  #findImports(places: readonly string[]): Set<string> {
     const found = new Set<string>();
     const own = new Set<string>();
-    const roots = new Set(workspace ? [workspace] : []);
-    const folders = [workspace];
+    const roots = new Set(places);
+    // The script's relative paths may start from any of the places, and a module's from its folder.
+    const folders = [places];
     const seen = new Set<string>();
 
     for (const [at, source] of this.#sources.entries()) {
       const { modules, searchPaths } = /import|\.py["']/.test(source)
         ? importsOf(source)
         : { modules: [], searchPaths: [] };
-      if (workspace) searchPaths.forEach((path) => roots.add(join(workspace, path)));
+      for (const place of places) searchPaths.forEach((path) => roots.add(join(place, path)));
 
       for (const module of new Set(modules)) {
         const [, dots = "", name = ""] = /^(\.*)(.*)/.exec(module)!;
         if (!dots && COMMON_STDLIB.has(name.split(".")[0]!)) continue;
 
-        const from = dots && folders[at] ? [join(folders[at], "../".repeat(dots.length - 1))] : [...roots];
-        const files = from.filter((root) => isWithin(root, workspace!)).flatMap((root) => filesOf(name, root));
+        const from = dots ? folders[at]!.map((folder) => join(folder, "../".repeat(dots.length - 1))) : [...roots];
+        const files = from.filter((root) => places.some((place) => isWithin(root, place))).flatMap((root) =>
+          filesOf(name, root)
+        );
         if (!dots) (files.length > 0 ? own : found).add(name.split(".")[0]!);
 
         for (const file of files) {
           if (seen.has(file) || seen.size >= MAX_FILES) continue;
           seen.add(file);
           this.#sources.push(unlessThrown(() => Deno.readTextFileSync(file)) ?? "");
-          folders.push(dirname(file));
+          folders.push([dirname(file)]);
         }
       }
     }

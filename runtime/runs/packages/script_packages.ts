@@ -46,10 +46,10 @@ export class ScriptPackages implements AsyncDisposable {
     if (live) await (await import("./approvals.ts")).approvePackages(script, live, signal, deps);
   }
 
-  plan(script: Script, { workspace, machine }: Principal): PackagePlan | undefined {
+  plan(script: Script, { workspace, machine }: Principal, path?: string): PackagePlan | undefined {
     if (script.language !== "python") return undefined;
     const { auto_install } = this.#deps.config;
-    return Needs.plan(script, this.#configuredFor(script), auto_install, machine.remote ? undefined : workspace);
+    return Needs.plan(script, this.#configuredFor(script), auto_install, machine.remote ? undefined : workspace, path);
   }
 
   needsOf({ script, package_plan: plan = { auto_install: false, used: [] } }: RunRequest): Needs {

@@ -115,10 +115,17 @@ export class HostConnection {
     return this.#awaitBlockingReply();
   }
 
-  #awaitBlockingReply(): Frame {
+  /** Makes a call, and waits for its answer. Nothing else runs meanwhile. */
+  callBlocking(id: number, call: string): Frame {
+    this.send(Kind.call, id, call);
+    this.#hasUncommittedInput = true;
+    return this.#awaitBlockingReply(id);
+  }
+
+  #awaitBlockingReply(id = BLOCKING_ID): Frame {
     while (true) {
       const frame = this.#next();
-      if (frame.id === BLOCKING_ID) return frame;
+      if (frame.id === id) return frame;
       this.#deferredReplies.push(frame);
     }
   }

@@ -185,6 +185,7 @@ function failureOf(error: unknown): FileFailure {
     };
   }
   if (!(error instanceof ToolError) || error instanceof StopError) throw error;
+  if (error.code === "not_found") return { errno: "ENOENT" };
 
   return { errno: ERRNO_OF_CODE[error.code] ?? "EIO", refusal: { code: error.code, message: error.message } };
 }

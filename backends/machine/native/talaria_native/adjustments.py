@@ -17,6 +17,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import IO, Any
 
+from talaria.packages import LIBRARY_PATH
 from talaria.tracebacks import format_error
 from talaria_native.host import host
 
@@ -35,15 +36,23 @@ def install(job: dict[str, Any]) -> None:
 
     # Last, as in the sandbox.
     sys.path.append(os.getcwd())
-    sys.argv = ["script.py"]
+    sys.argv = [job.get("scriptPath", "script.py")]
+    if "scriptPath" in job:
+        _import_from(os.path.dirname(job["scriptPath"]))
     threading.excepthook = _report_thread
     _keep_bytecode_out_of(os.getcwd())
 
     vars(builtins)["open"] = vars(io)["open"] = _Builtin(_open, _open_and_remember)
-    vars(builtins)["input"] = _Builtin(_input, _read_line)
     for rename in (os.rename, os.replace):
         vars(os)[rename.__name__] = _Builtin(rename, functools.partial(_rename_anywhere, rename))
     host.before_call = flush_files
+
+    if job.get("hasStdin"):
+        from talaria_native import stdin
+
+        stdin.install(job["code"])
+    else:
+        vars(builtins)["input"] = _Builtin(_input, _read_line)
 
     if "timeZone" in job:
         _enter_zone(job["timeZone"])
@@ -127,12 +136,19 @@ def _report_thread(failure: threading.ExceptHookArgs) -> None:
         sys.stderr.write(f"Exception in thread {name}:\n{format_error(failure.exc_value)}\n")
 
 
-def _keep_bytecode_out_of(workspace: str) -> None:
+def _import_from(folder: str) -> None:
+    """The script's own modules come after the standard library, and before any packages."""
+    packages = (at for at, path in enumerate(sys.path) if LIBRARY_PATH.search(f"{path}/"))
+    sys.path.insert(next(packages, len(sys.path) - 1), folder)
+    _keep_bytecode_out_of(folder)
+
+
+def _keep_bytecode_out_of(folder: str) -> None:
     """Packages that are installed elsewhere still get their bytecode cached."""
     save = SourceFileLoader.set_data
 
     def set_data(loader: SourceFileLoader, path: str, *args: Any, **keywords: Any) -> None:
-        if not os.path.abspath(path).startswith(os.path.join(workspace, "")):
+        if not os.path.abspath(path).startswith(os.path.join(folder, "")):
             save(loader, path, *args, **keywords)
 
     SourceFileLoader.set_data = set_data  # type: ignore[assignment]

@@ -32,7 +32,7 @@ RUN_ENDED = b'{"error": {"code": "failed", "message": "The run that made this ca
 OnReply = Callable[[bool, bytes], None]
 
 
-def _start_hidden_thread(work: Callable[[], None]) -> None:
+def start_hidden_thread(work: Callable[[], None]) -> None:
     """The thread is unknown to `threading`, so that a script can join every thread that it sees."""
     has_started = threading.Event()
 
@@ -70,8 +70,8 @@ class Host:
         self._requests = requests
         os.register_at_fork(after_in_child=self._disconnect)
 
-        _start_hidden_thread(self._take_replies)
-        _start_hidden_thread(self._report_activity)
+        start_hidden_thread(self._take_replies)
+        start_hidden_thread(self._report_activity)
 
     def next_job(self) -> tuple[dict[str, Any], bytes]:
         """Waits for a job. A session that moves here sends its variables with it."""
@@ -87,7 +87,7 @@ class Host:
 
         if self._reports_blocking and not self._is_watching:
             self._is_watching = True
-            _start_hidden_thread(self._watch_for_blocking)
+            start_hidden_thread(self._watch_for_blocking)
         return job, variables
 
     def end_run(self, megabytes: int) -> None:
@@ -111,6 +111,10 @@ class Host:
 
         self.before_call()
         flush_output()
+        return self.send_call(payload, on_reply)
+
+    def send_call(self, payload: bytes, on_reply: OnReply) -> int:
+        """Leaves the script's buffers alone, so a hidden thread may use it."""
         with self._changed:
             self._last_id += 1
             self._waiting[self._last_id] = on_reply

@@ -173,7 +173,7 @@ def _prepare(job: dict[str, Any]) -> None:
         http_clients.install()
 
     main = sys.modules["__main__"] = ModuleType("__main__")
-    main.__file__ = os.path.abspath("script.py")
+    main.__file__ = job.get("scriptPath") or os.path.abspath("script.py")
     # Without it, a process that multiprocessing spawns would run whatever file has that name.
     main.__spec__ = ModuleSpec("__main__", None)
     vars(main).update(SCRIPT_GLOBALS)

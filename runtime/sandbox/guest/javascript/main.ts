@@ -46,8 +46,9 @@ const natives: Natives = {
   stderr: (content) => print(Kind.stderr, content),
   now: () => performance.now(),
   machine() {
-    const { workspace, home, temporaryFolder = "/tmp" } = current.job;
-    return JSON.stringify({ workspace, home, temporaryFolder, os: Deno.build.os, arch: Deno.build.arch });
+    const { workspace, home, temporaryFolder = "/tmp", scriptPath, hasStdin } = current.job;
+    const { os, arch } = Deno.build;
+    return JSON.stringify({ workspace, home, temporaryFolder, scriptPath, hasStdin, os, arch });
   },
   readPackage(specifier) {
     try {

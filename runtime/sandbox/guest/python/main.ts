@@ -16,6 +16,7 @@ import { beforeFatalError, countLinkedLibraries, switchStacksWith } from "./pyod
 import { restore } from "./restore.ts";
 import { ScratchFiles } from "./scratch_files.ts";
 import { Stacks } from "./stacks.ts";
+import { connectStdin } from "./stdin.ts";
 
 const DEVICE_PATH = "/dev/talaria";
 /** As in `talaria/temporary.py`. */
@@ -77,6 +78,7 @@ async function run(job: Job): Promise<ScriptResult> {
   if (isClean) {
     files.enter(job.workspace, job.home);
     zone.start(job.timeZone);
+    if (job.hasStdin) connectStdin(FS, connection);
   }
   isClean = false;
   client.startRun();

@@ -23,6 +23,7 @@ export function _call_tool(name: string, args?: unknown): Promise<unknown> {
 }
 
 interface StartedCall {
+  id: number;
   promise: Promise<unknown>;
   /** Cancels the call, and rejects its promise with the reason. */
   abandon(reason: unknown): void;
@@ -31,7 +32,7 @@ interface StartedCall {
 }
 
 export function startCall(name: string, args: unknown): StartedCall {
-  if (hasEnded()) return { promise: new Promise(() => {}), abandon() {}, interrupt: () => false };
+  if (hasEnded()) return { id: 0, promise: new Promise(() => {}), abandon() {}, interrupt: () => false };
 
   const id = expectReply((ok, json) => {
     if (ok) return resolve(decode(json));
@@ -51,6 +52,7 @@ export function startCall(name: string, args: unknown): StartedCall {
     fail(...sendError);
   }
   return {
+    id,
     promise,
     abandon(reason) {
       cancel(id);

@@ -44,6 +44,8 @@ export interface Machine {
   workspace: string;
   home: string;
   temporaryFolder: string;
+  scriptPath?: string;
+  hasStdin?: boolean;
   os: string;
   arch: string;
 }

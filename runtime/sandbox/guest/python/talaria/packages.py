@@ -92,9 +92,9 @@ def _ask(request: dict[str, object], position: int) -> dict[str, Any]:
     return reply
 
 
-def find_instead_of_folder(name: str, folder: str) -> ModuleSpec | None:
+def find_instead_of_folder(name: str, *portions: str) -> ModuleSpec | None:
     """A folder with no modules would import as an empty namespace package, so a real package comes first."""
-    listings = itertools.islice(os.walk(folder), MAX_FOLDERS_SEARCHED)
+    listings = (each for folder in portions for each in itertools.islice(os.walk(folder), MAX_FOLDERS_SEARCHED))
     if _is_for_package(sys._getframe(1)) or any(file.endswith(".py") for *_, files in listings for file in files):
         return None
 

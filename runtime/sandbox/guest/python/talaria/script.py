@@ -20,6 +20,7 @@ from talaria import (
     temporary,
     terminal_call,
     threads,
+    unsupported,
     wire,
     workspace,
 )
@@ -83,6 +84,11 @@ def _run(job: dict[str, Any]) -> object:
         command_line.remember_environment()
         main = sys.modules["__main__"] = ModuleType("__main__")
         vars(main).update(SCRIPT_GLOBALS, __file__=os.path.join(job["workspace"], "script.py"))
+        if path := job.get("scriptPath"):
+            main.__file__ = sys.argv[0] = path
+            workspace.import_also_from(os.path.dirname(path))
+        if job.get("hasStdin"):
+            unsupported.allow_input()
     else:
         recursion.apply_limit()
 

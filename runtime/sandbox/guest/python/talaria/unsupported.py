@@ -54,6 +54,11 @@ def install() -> None:
     _disable(os, [*starters, "forkpty", "posix_spawn", "posix_spawnp"], lambda: OSError(errno.ENOTSUP, NO_EXEC))
 
 
+def allow_input() -> None:
+    """For a run that has a stdin."""
+    vars(builtins)["input"] = builtin_input
+
+
 def _read_line(prompt: object = "", /) -> str:
     if sys.stdin is sys.__stdin__:
         raise EOFError(NO_KEYBOARD)

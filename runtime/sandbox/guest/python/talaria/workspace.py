@@ -10,6 +10,7 @@ import sys
 import weakref
 from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import spec_from_file_location
 from types import ModuleType
 from typing import IO, Any
 
@@ -67,9 +68,11 @@ def quietly() -> Iterator[None]:
 
 
 class WorkspaceFinder:
-    """Imports from the workspace, last of all. On `sys.path`, it would be listed for every import, however large."""
+    """Imports from the script's folder and the workspace, last of all. On `sys.path`, each import would list them."""
 
-    root = "/"
+    roots = ["/"]
+    # The script's folder, if it is not in the workspace.
+    outside: str | None = None
 
     @classmethod
     def find_spec(
@@ -78,23 +81,48 @@ class WorkspaceFinder:
         if path is not None or name in sys.stdlib_module_names:
             return None
 
-        stem = os.path.join(cls.root, name)
+        if cls.outside and (sibling := _find_outside(name, cls.outside)):
+            return sibling
+
+        stems = {root: os.path.join(root, name) for root in cls.roots}
         with quietly():
-            if not (os.path.exists(f"{stem}.py") or os.path.isdir(stem)):
-                return None
+            stems = {root: stem for root, stem in stems.items() if os.path.exists(f"{stem}.py") or os.path.isdir(stem)}
+        if not stems:
+            return None
 
         # The script may have written the module since the folder was last listed.
-        sys.path_importer_cache.pop(cls.root, None)
-        spec = PathFinder.find_spec(name, [cls.root], target)
+        for root in stems:
+            sys.path_importer_cache.pop(root, None)
+        spec = PathFinder.find_spec(name, list(stems), target)
         if not spec or spec.origin:
             return spec
         with quietly():
-            return packages.find_instead_of_folder(name, stem) or spec
+            return packages.find_instead_of_folder(name, *stems.values()) or spec
+
+
+def _find_outside(name: str, folder: str) -> ModuleSpec | None:
+    """Listing the folder would need an approval of its own. No other module takes the place of one that is denied."""
+    for file in (os.path.join(folder, name, "__init__.py"), os.path.join(folder, f"{name}.py")):
+        try:
+            os.stat(file)
+        except PermissionError:
+            raise ImportError(f"The script may not read {file}", name=name, path=file) from None
+        except OSError:
+            continue
+        return spec_from_file_location(name, file)
+    return None
 
 
 def enter(root: str, home: str) -> None:
-    WorkspaceFinder.root = root
+    WorkspaceFinder.roots = [root]
     os.environ["HOME"] = home
+
+
+def import_also_from(folder: str) -> None:
+    (workspace,) = WorkspaceFinder.roots
+    WorkspaceFinder.roots = [folder, workspace]
+    if os.path.commonpath([folder, workspace]) != workspace:
+        WorkspaceFinder.outside = folder
 
 
 def install() -> None:

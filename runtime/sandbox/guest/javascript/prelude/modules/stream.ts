@@ -3,7 +3,7 @@
 import { Buffer, from } from "../node/buffer.ts";
 import { blobs } from "../web/body.ts";
 import { addWebAdapters } from "./stream_adapters.ts";
-import type { Stream, StreamModule } from "./stream_types.ts";
+import type { StreamModule } from "./stream_types.ts";
 import { requireVendored } from "./vendored.ts";
 
 export const exports = requireVendored("readable-stream/lib/stream.js") as StreamModule;
@@ -24,8 +24,3 @@ Object.defineProperty(exports, "consumers", {
     json: async (source: AsyncIterable<unknown>) => JSON.parse(await text(source)),
   },
 });
-
-export function emptyInput(): Stream {
-  const input: Stream = new exports.Readable({ read: () => input.push(null) });
-  return Object.assign(input, { fd: 0 });
-}

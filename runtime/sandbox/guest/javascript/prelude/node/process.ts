@@ -59,9 +59,8 @@ export const process = asEmitter("process", {
     argv = value;
   },
 
-  /** It is always empty. */
   get stdin(): object {
-    return stdin ??= load<{ emptyInput(): object }>("modules/stream.ts").emptyInput();
+    return stdin ??= load<{ createStream(): object }>("modules/stdin.ts").createStream();
   },
 
   get platform(): string {
@@ -95,9 +94,10 @@ for (const name of ["cpuUsage", "kill", "memoryUsage", "resourceUsage"]) {
   define(process, { [name]: unsupported(`process.${name}`) });
 }
 
-/** A script has no file, so it counts as one in the workspace. */
+/** A script that has no file counts as one in the workspace. */
 export function scriptPath(): string {
-  return `${machine().workspace}/script.js`;
+  const { scriptPath, workspace } = machine();
+  return scriptPath ?? `${workspace}/script.js`;
 }
 
 /** Ends the run with this result, or with an error if the script has set a non-zero exit status. */

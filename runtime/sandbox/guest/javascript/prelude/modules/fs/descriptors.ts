@@ -1,10 +1,12 @@
 /** The functions of `fs` that open a file, or take its descriptor. Each is named as its `Sync` form is. */
 
 import type { Stat } from "../../../../../file_protocol.ts";
+import { load, machine } from "../../natives.ts";
 import { Buffer } from "../../node/buffer.ts";
 import { process } from "../../node/process.ts";
 import { bytesOf, joinBytes } from "../../web/text_coding.ts";
 import { checkInteger, invalidType } from "../node_errors.ts";
+import type * as Stdin from "../stdin.ts";
 import { dataOf, flagsOf, modeOf, optionsOf, ownerOf, pathOf, timeOf } from "./arguments.ts";
 import { constants } from "./constants.ts";
 import { isFolder, Stats } from "./stats.ts";
@@ -16,8 +18,8 @@ interface Descriptor {
   stat: Stat;
   flags: number;
   position: number;
-  /** A device is served here. It is empty, and what is written to it is printed or dropped. */
-  device?: { write(bytes: Uint8Array): unknown };
+  /** A device is served here. Without `read` it is empty. What is written to it is printed or dropped. */
+  device?: { write(bytes: Uint8Array): unknown; read?(target: Uint8Array): number };
 }
 
 type Range = { offset?: number; length?: number; position?: number | bigint | null };
@@ -27,7 +29,7 @@ const ACCESS_MODE = O_WRONLY | O_RDWR;
 
 const NOWHERE = { write() {} };
 const DEVICES = new Map<string, Descriptor["device"]>([
-  ["/dev/stdin", NOWHERE],
+  ["/dev/stdin", { ...NOWHERE, read: (target) => load<typeof Stdin>("modules/stdin.ts").readInto(target) }],
   ["/dev/stdout", process.stdout],
   ["/dev/stderr", process.stderr],
   ["/dev/null", NOWHERE],
@@ -53,6 +55,7 @@ let nextFd = 0;
 for (const path of ["/dev/stdin", "/dev/stdout", "/dev/stderr"]) openPath(path, O_RDWR, 0, { syscall: "open" });
 
 export function statOfDevice(path: string): Stat | undefined {
+  if (path === "/dev/stdin" && machine().hasStdin) return { ...DEVICE_STAT, mode: constants.S_IFIFO | 0o600 };
   return DEVICES.has(path) ? DEVICE_STAT : undefined;
 }
 
@@ -69,7 +72,7 @@ function openPath(given: string, flags: number, mode: number, context: Context):
   };
 
   const opened = device
-    ? { path: given, stat: DEVICE_STAT }
+    ? { path: given, stat: statOfDevice(given)! }
     : call(context, "open", nextFd, absolute(given, context), wanted, mode, !(flags & O_NOFOLLOW));
   descriptors.set(nextFd, { ...opened, flags, position: 0, device });
   return nextFd++;
@@ -130,7 +133,8 @@ export function read(fd: number, buffer: unknown, ...rest: unknown[]): number {
   const descriptor = descriptorOf(fd, "read", O_WRONLY);
   const [target, given] = rangeOf(buffer, rest);
   const position = positionOf(given);
-  if (descriptor.device || target.length === 0) return 0;
+  if (target.length === 0) return 0;
+  if (descriptor.device) return descriptor.device.read?.(target) ?? 0;
 
   const count = readAt({ syscall: "read" }, fd, position ?? descriptor.position, target);
   if (position === undefined) descriptor.position += count;
@@ -218,14 +222,14 @@ export function readFile(file: unknown, given?: unknown): Buffer | string {
 
   const content = withFile(file, flag, undefined, (fd) => {
     // With one byte of room to spare, a single read also finds the end of a file that has not grown.
-    const { stat, position } = descriptorOf(fd, "read");
+    const { stat, position, device } = descriptorOf(fd, "read");
     const parts: Buffer[] = [];
 
     for (let room = Math.max(stat.size - position, 0) + 1;; room = MAX_TRANSFER_BYTES) {
       const part = new Buffer(room);
       const count = read(fd, part);
-      parts.push(part.subarray(0, count) as Buffer);
-      if (count < room) {
+      parts.push(device ? new Buffer(part.buffer.slice(0, count)) : part.subarray(0, count) as Buffer);
+      if (device ? count === 0 : count < room) {
         return parts.length === 1 ? new Buffer(part.buffer.transferToFixedLength(count)) : Buffer.concat(parts);
       }
     }
@@ -267,6 +271,8 @@ export function copyFile(source: unknown, destination: unknown, mode = 0): void 
 
     if (old.size > 0) ftruncate(to);
     if (old.mode !== stat.mode) fchmod(to, stat.mode);
+
+    if (descriptors.get(from)!.device) return void write(to, readFile(from));
 
     const part = new Uint8Array(Math.min(stat.size + 1, MAX_TRANSFER_BYTES));
     for (let count = part.length; count === part.length;) write(to, part, 0, count = read(from, part));

@@ -1,6 +1,7 @@
 /** Finds the file that a path or a `file:` URL names. `import` searches as `require` does, which Node's does not. */
 
 import type { PathConditions, PathConditionsMap } from "resolve-pkg-maps";
+import { machine } from "../../natives.ts";
 import { filePathOf } from "../../node/file_url.ts";
 import { folderOf } from "../../node/module_paths.ts";
 import { pathOf } from "../fs/arguments.ts";
@@ -22,11 +23,18 @@ const EXTENSIONS = [".js", ".json", ".mjs", ".cjs", ".ts", ".mts", ".cts"];
 
 /** Returns its real path. `code` is that of the error if there is none. */
 export function resolveFile(specifier: string, importer: string, code: string): string {
-  const path = specifier.startsWith("file:") ? filePathOf(specifier) : resolve(folderOf(importer), pathOf(specifier));
-  const found = (/(^|\/)\.{0,2}$/.test(specifier) ? undefined : asFile(path)) ?? asFolder(path);
+  // The script itself can also import from the workspace, wherever its file is.
+  const { scriptPath, workspace } = machine();
+  const found = findFrom(folderOf(importer), specifier) ??
+    (importer === scriptPath && specifier.startsWith("./") ? findFrom(workspace, specifier) : undefined);
 
   if (found === undefined) throw withCode(new Error(`Cannot find module '${specifier}' from ${importer}`), code);
   return realpath(found) as string;
+}
+
+function findFrom(folder: string, specifier: string): string | undefined {
+  const path = specifier.startsWith("file:") ? filePathOf(specifier) : resolve(folder, pathOf(specifier));
+  return (/(^|\/)\.{0,2}$/.test(specifier) ? undefined : asFile(path)) ?? asFolder(path);
 }
 
 /** TypeScript has a file imported by the name of the JavaScript that it would become. */

@@ -12,13 +12,15 @@ export function exists(path: string): boolean {
 /**
  * The folders that are searched for a file, nearest first. The search ends at the workspace, so that no import has to
  * ask for access to the folders above it. For a file elsewhere, it ends at the project or the folder that it is in.
+ * The script also gets the workspace's packages, wherever its file is.
  */
 export function foldersAbove(file: string): string[] {
-  const { workspace } = machine();
+  const { workspace, scriptPath } = machine();
   const elsewhere = isInPackage(file) ? file.slice(0, file.indexOf("/node_modules/")) : folderOf(file);
   const top = file.startsWith(`${workspace}/`) ? workspace : elsewhere;
 
   const folders = [folderOf(file)];
   while (folders.at(-1)!.length > Math.max(top.length, 1)) folders.push(folderOf(folders.at(-1)!));
+  if (file === scriptPath && top !== workspace) folders.push(workspace);
   return folders.filter((folder) => !folder.endsWith("/node_modules"));
 }
