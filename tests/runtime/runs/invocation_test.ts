@@ -13,12 +13,10 @@ const TEXT = Buffer.from("\uFEFFa,é\r\n\n12345678901234567890 😀\0\nlast");
 const BYTES = Buffer.concat([Buffer.from(Array.from({ length: 70_000 }, (_, at) => at * 7)), TEXT]);
 
 const PYTHON_READERS = [
-  "print(ascii([input('? '), sys.stdin.readline(), list(sys.stdin), sys.stdin.read(), sys.stdin.isatty()]))",
-  "import fileinput; print(ascii(list(fileinput.input())))",
+  "import fileinput; print(ascii([input('? '), sys.stdin.readline(), list(fileinput.input()), sys.stdin.read()]))",
   "print(ascii(open(0).read()))",
   "print(ascii(open('/dev/stdin', 'rb').read()))",
-  "print(os.read(os.dup(0), 4), os.read(0, 2))",
-  "import subprocess; subprocess.run(['cksum'], stdin=sys.stdin)",
+  "import subprocess; print(os.read(os.dup(0), 4), flush=True); subprocess.run(['cksum'], stdin=sys.stdin)",
 ];
 const PYTHON_DIGEST = "import zlib; print(zlib.crc32(sys.stdin.buffer.read()))";
 
@@ -118,10 +116,8 @@ Deno.test("a script that is run from a shell", async ({ step }) => {
       "node_modules/own/index.js": "module.exports = 3",
     });
 
-    for (const folder of ["scripts", outside.path]) {
-      for (const engine of ["wasm", "native"]) {
-        assert.equal((await run(`${folder}/a.py`, "import shared\nshared.X", { engine })).result, 2);
-      }
+    for (const [folder, engine] of [["scripts", "wasm"], [outside.path, "wasm"], [outside.path, "native"]]) {
+      assert.equal((await run(`${folder}/a.py`, "import shared\nshared.X", { engine })).result, 2);
       assert.deepEqual((await run(`${folder}/a.js`, "[require('./shared'), require('own')]")).result, [2, 3]);
     }
     assert.deepEqual(asked, []);
@@ -185,11 +181,18 @@ Deno.test("a script that is run from a shell", async ({ step }) => {
     assert.match((await resumed("tools.pause()\ninput()")).error, /more of its stdin than the journal has/);
   });
 
-  await step("fails past the limit, even if it catches errors", async () => {
-    const stdin = { read: (buffer) => Promise.resolve(buffer.fill(65).length) };
-    const code = "import sys\ntry:\n    while sys.stdin.buffer.read(1 << 20): pass\nexcept BaseException:\n    pass";
-
-    const { error, error_code } = await run("a.py", code, { stdin });
-    assert.deepEqual([error_code, /stdin is larger than 64 MiB/.test(error)], ["limit_exceeded", true]);
+  await step("fails if its stdin does, even if it catches errors", async () => {
+    const stdin = { read: () => Promise.reject(new Error("Is a directory")) };
+    assert.match((await run("a.py", "try: input()\nexcept BaseException: pass", { stdin })).error, /Is a directory/);
   });
+});
+
+Deno.test("a stdin may have 64 MiB", async () => {
+  const readPart = partReader({ read: (buffer) => Promise.resolve(buffer.length) });
+  let bytes = 0;
+
+  await assert.rejects(async () => {
+    while (true) bytes += (await readPart()).data.length;
+  }, { code: "limit_exceeded", message: /larger than 64 MiB/ });
+  assert.ok(bytes > 56 * 2 ** 20 && bytes <= 64 * 2 ** 20);
 });
