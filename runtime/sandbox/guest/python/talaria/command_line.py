@@ -16,8 +16,12 @@ def install() -> None:
 
 
 def remember_environment() -> None:
-    """Called just before a script starts. Only what it changes from here on is passed to programs."""
+    """Called before any script starts. Only what a script changes from here on is passed to programs."""
     STARTING_ENVIRONMENT.update(os.environ)
+
+
+def set_home(home: str) -> None:
+    os.environ["HOME"] = STARTING_ENVIRONMENT["HOME"] = home
 
 
 def words_of(args: Any, shell: bool, executable: Any) -> list[str]:

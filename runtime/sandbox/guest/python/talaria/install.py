@@ -9,11 +9,13 @@ import time
 from asyncio import events, mixins
 
 from talaria import (
+    command_line,
     cpu_time,
     dbm,
     digest_names,
     display_hooks,
     event_loop,
+    exit_functions,
     file_functions,
     freeze,
     hermes_tools,
@@ -76,3 +78,5 @@ def install() -> None:
         stream.reconfigure(line_buffering=True)
 
     freeze.specialise()
+    command_line.remember_environment()
+    exit_functions.install()

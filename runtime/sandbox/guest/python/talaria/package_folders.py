@@ -7,7 +7,7 @@ import os
 import sys
 from typing import Any
 
-from talaria import packages, workspace
+from talaria import command_line, packages, workspace
 
 # `libraries.ts` mounts it here.
 FOLDER = "/talaria/site-packages"
@@ -50,6 +50,7 @@ def preload(hashes: str, modules: str) -> None:
             importlib.import_module(name)
 
     sys.meta_path += [each for each in finders if each not in sys.meta_path]
+    command_line.remember_environment()
     gc.freeze()
 
 

@@ -32,6 +32,10 @@ class Scheduler:
         return bool(self._waiting)
 
     @property
+    def has_spawned(self) -> bool:
+        return self._last_thread != MAIN
+
+    @property
     def is_another_ready(self) -> bool:
         return any(condition() for condition in self._waiting.values())
 

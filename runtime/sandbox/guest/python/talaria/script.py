@@ -1,17 +1,16 @@
 """Runs one script, from its job to its outcome."""
 
-import atexit
 import contextvars
 import os
 import random
 import sys
-import threading
 from types import ModuleType
 from typing import Any
 
 from talaria import (
     command_line,
     cpu_time,
+    exit_functions,
     local_time,
     package_folders,
     packages,
@@ -78,10 +77,10 @@ def _run(job: dict[str, Any]) -> object:
     if _runs == 1:
         random.seed(int(job["seed"], 16))
         package_folders.reseed()
-        workspace.enter(job["workspace"], job["home"])
+        workspace.enter(job["workspace"])
         temporary.enter(job.get("temporaryFolder"))
         local_time.enter(job.get("timeZone", "UTC"))
-        command_line.remember_environment()
+        command_line.set_home(job["home"])
         main = sys.modules["__main__"] = ModuleType("__main__")
         vars(main).update(SCRIPT_GLOBALS, __file__=os.path.join(job["workspace"], "script.py"))
         if path := job.get("scriptPath"):
@@ -111,8 +110,7 @@ def _shut_down(*, keep: bool) -> None:
             host.abandon_requests()
             workspace.flush_files()
         else:
-            threading._shutdown()  # type: ignore[attr-defined]
-            atexit._run_exitfuncs()
+            exit_functions.run()
             workspace.finish_files()
             temporary.leave()
     finally:

@@ -113,9 +113,8 @@ def _find_outside(name: str, folder: str) -> ModuleSpec | None:
     return None
 
 
-def enter(root: str, home: str) -> None:
+def enter(root: str) -> None:
     WorkspaceFinder.roots = [root]
-    os.environ["HOME"] = home
 
 
 def import_also_from(folder: str) -> None:
