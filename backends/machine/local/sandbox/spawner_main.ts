@@ -58,8 +58,12 @@ async function setUp(setup: Setup): Promise<Serve> {
 async function checkConfined({ env, firstCommand: [first, argument], canary }: Setup): Promise<void> {
   // Where the sandbox has a /tmp of its own, a new file could be made at the canary's path.
   const probe = `${first}; if true <"$2" || { [ -e "$2" ] && true >>"$2"; }; then echo open; else echo closed; fi`;
-  const { stdout } = await new Deno.Command("/bin/sh", { args: ["-c", probe, "sh", argument, canary], cwd: "/", env })
-    .output();
+  const command = new Deno.Command("/bin/sh", { args: ["-c", probe, "sh", argument, canary], cwd: "/", env });
+
+  // If another program kills it, that says nothing about the sandbox.
+  const firstTry = await command.output();
+  const { stdout, signal } = firstTry.signal ? await command.output() : firstTry;
+  if (signal) throw new Error(`a test command was killed by ${signal}`);
   if (new TextDecoder().decode(stdout) !== "closed\n") throw new Error("a test command was not confined");
 }
 
